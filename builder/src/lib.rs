@@ -1,0 +1,1 @@
+//! Compiles a Rust kernel crate to PTX from a build script, on stable Rust.

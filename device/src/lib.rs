@@ -1,0 +1,2 @@
+//! What GPU kernels written in Rust call.
+#![no_std]

@@ -1,0 +1,2 @@
+//! The kernels that the olivine command runs.
+#![no_std]

@@ -1,0 +1,1 @@
+//! PTX syntax and kernel signatures.

@@ -1,0 +1,1 @@
+//! Faulty kernels and their mended twins.

@@ -1,0 +1,1 @@
+//! Tests of the device library, on the emulator and the GPU.

@@ -1,0 +1,1 @@
+//! Compares what Rust computes on the host, the emulator and the GPU.

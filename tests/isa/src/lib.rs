@@ -1,0 +1,1 @@
+//! Holds the emulator's instructions to the answers of a real GPU.
