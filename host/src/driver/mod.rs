@@ -1,0 +1,1 @@
+//! One thin trait over the CUDA driver and the emulator.

@@ -1,0 +1,1 @@
+//! Turning a kernel's panic record into an error.

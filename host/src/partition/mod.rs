@@ -1,0 +1,1 @@
+//! Splitting a device into groups of SMs.

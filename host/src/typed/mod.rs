@@ -1,0 +1,1 @@
+//! Launches whose arguments the compiler checks.
