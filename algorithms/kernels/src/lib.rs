@@ -1,0 +1,2 @@
+//! The kernels of olivine-algorithms.
+#![no_std]
