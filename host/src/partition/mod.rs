@@ -1,1 +1,5 @@
-//! Splitting a device into groups of SMs.
+//! Disjoint sets of a GPU's SMs, each with its own streams.
+
+/// The account of one GPU's SMs.
+#[derive(Default)]
+pub(crate) struct Ledger;

@@ -1,0 +1,117 @@
+//! How an emulated machine is set up.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::DeviceShape;
+
+pub(super) type PrintSink = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The settings of an emulated device. The default is one H100 with the checker off.
+#[derive(Clone)]
+#[must_use]
+pub struct EmulatorOptions {
+    pub(super) shape: DeviceShape,
+    pub(super) devices: u32,
+    pub(super) seed: u64,
+    pub(super) checks: bool,
+    pub(super) fuel: Option<u64>,
+    pub(super) pools: bool,
+    pub(super) green_contexts: bool,
+    pub(super) connections: u32,
+    pub(super) print: Option<PrintSink>,
+}
+
+impl Default for EmulatorOptions {
+    fn default() -> Self {
+        Self {
+            shape: DeviceShape::h100(),
+            devices: 1,
+            seed: 0,
+            checks: false,
+            fuel: None,
+            pools: true,
+            green_contexts: true,
+            connections: 32,
+            print: None,
+        }
+    }
+}
+
+impl EmulatorOptions {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The default settings with the checker on.
+    pub fn checked() -> Self {
+        Self::default().checks(true)
+    }
+
+    /// The GPU to imitate.
+    pub fn shape(mut self, shape: DeviceShape) -> Self {
+        self.shape = shape;
+        self
+    }
+
+    /// How many GPUs the machine has, from 1 to 64.
+    pub fn devices(mut self, count: u32) -> Self {
+        self.devices = count;
+        self
+    }
+
+    /// Picks the order in which streams, blocks and threads run. A seed replays its order.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Whether to look for races, uninitialised values and the checker's other findings.
+    pub fn checks(mut self, on: bool) -> Self {
+        self.checks = on;
+        self
+    }
+
+    /// Ends a launch with an error once it has run this many instructions.
+    pub fn fuel(mut self, instructions: u64) -> Self {
+        self.fuel = Some(instructions);
+        self
+    }
+
+    /// Whether the GPU has stream-ordered memory pools.
+    pub fn memory_pools(mut self, present: bool) -> Self {
+        self.pools = present;
+        self
+    }
+
+    /// Whether the driver is new enough for partitions.
+    pub fn green_contexts(mut self, present: bool) -> Self {
+        self.green_contexts = present;
+        self
+    }
+
+    /// The connection count that the device reports, 32 by default. It slows nothing down.
+    pub fn connections(mut self, count: u32) -> Self {
+        self.connections = count;
+        self
+    }
+
+    /// Sends what kernels print to `sink` instead of standard output.
+    pub fn print_to(mut self, sink: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.print = Some(Arc::new(sink));
+        self
+    }
+}
+
+impl fmt::Debug for EmulatorOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EmulatorOptions")
+            .field("shape", &self.shape)
+            .field("devices", &self.devices)
+            .field("seed", &self.seed)
+            .field("checks", &self.checks)
+            .field("fuel", &self.fuel)
+            .finish_non_exhaustive()
+    }
+}
