@@ -1,1 +1,30 @@
-//! Compiles a Rust kernel crate to PTX from a build script, on stable Rust.
+//! Compiles a plain `#![no_std]` crate to PTX, on stable Rust.
+//!
+//! In `build.rs`:
+//!
+//! ```no_run
+//! olivine_build::build("kernels");
+//! ```
+//!
+//! and in the program, `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`. The file is named
+//! after the kernel crate, with `_` for `-`. [`Builder`] has the options, and also works outside a
+//! build script.
+
+mod arch;
+mod artifact;
+mod builder;
+mod error;
+mod report;
+
+pub use arch::Arch;
+pub use artifact::{Artifact, KernelResources};
+pub use builder::{Backend, Builder};
+pub use error::Error;
+pub use report::{Component, toolchain_report};
+
+/// Compiles the kernel crate in the folder `path` with the default options.
+///
+/// This is the one-line form for build scripts: on failure it prints the error and exits.
+pub fn build(path: impl AsRef<std::path::Path>) -> Artifact {
+    Builder::new(path).build_or_exit()
+}

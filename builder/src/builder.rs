@@ -1,0 +1,230 @@
+//! The options of a build.
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Arch, Artifact, Error};
+
+/// What turns LLVM IR into PTX.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Backend {
+    /// LLVM's own NVPTX back end, which comes with rustc.
+    #[default]
+    Llvm,
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "llvm" => Ok(Self::Llvm),
+            _ => Err(Error::Option(format!(
+                "unknown back end `{text}`; choose `llvm`"
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Llvm => "llvm",
+        })
+    }
+}
+
+/// Where the kernel crate is.
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Path(PathBuf),
+    Dependency(String),
+}
+
+/// The options that act after rustc. Changing one does not compile any crate again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LinkOptions {
+    pub archs: BTreeSet<Arch>,
+    pub backend: Backend,
+    pub fma: bool,
+    pub fast_math: bool,
+    pub line_info: bool,
+    pub dump_dir: Option<PathBuf>,
+}
+
+/// Compiles a kernel crate to PTX.
+///
+/// ```no_run
+/// use olivine_build::{Arch, Builder};
+///
+/// Builder::new("kernels").archs([Arch::SM_75, Arch::SM_90]).features(["wide"]).build_or_exit();
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a builder does nothing until `build` is called"]
+pub struct Builder {
+    pub(crate) source: Source,
+    pub(crate) features: BTreeSet<String>,
+    pub(crate) default_features: bool,
+    pub(crate) overflow_checks: bool,
+    pub(crate) debug_assertions: bool,
+    pub(crate) link: LinkOptions,
+    pub(crate) llvm_library: Option<PathBuf>,
+    pub(crate) output: Option<PathBuf>,
+    pub(crate) work_dir: Option<PathBuf>,
+}
+
+impl Builder {
+    /// Builds the crate in the folder `path`. In a build script, a relative path starts at the
+    /// package's own folder.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self::with_source(Source::Path(path.as_ref().into()))
+    }
+
+    /// Builds the dependency `name` of the package whose build script this is. Unlike a path, this
+    /// still works once the package is published.
+    pub fn dependency(name: impl Into<String>) -> Self {
+        Self::with_source(Source::Dependency(name.into()))
+    }
+
+    fn with_source(source: Source) -> Self {
+        Self {
+            source,
+            features: BTreeSet::new(),
+            default_features: true,
+            overflow_checks: false,
+            debug_assertions: false,
+            link: LinkOptions {
+                archs: [Arch::default()].into(),
+                backend: Backend::default(),
+                fma: true,
+                fast_math: false,
+                line_info: false,
+                dump_dir: None,
+            },
+            llvm_library: None,
+            output: None,
+            work_dir: None,
+        }
+    }
+
+    /// Sets the target. The default, `sm_75`, runs on every GPU since Turing.
+    pub fn arch(self, arch: Arch) -> Self {
+        self.archs([arch])
+    }
+
+    /// Compiles for several targets into one file, from which the host loads the best for its GPU.
+    /// Other loaders see the oldest.
+    pub fn archs(mut self, archs: impl IntoIterator<Item = Arch>) -> Self {
+        self.link.archs = archs.into_iter().collect();
+        self
+    }
+
+    /// Chooses the back end.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.link.backend = backend;
+        self
+    }
+
+    /// Turns on cargo features of the kernel crate. An item may list several, with commas or spaces.
+    pub fn features(mut self, features: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        for list in features {
+            let names = list
+                .as_ref()
+                .split([',', ' '])
+                .filter(|name| !name.is_empty());
+            self.features.extend(names.map(String::from));
+        }
+        self
+    }
+
+    /// Whether the kernel crate's default features are on. They are by default.
+    pub fn default_features(mut self, on: bool) -> Self {
+        self.default_features = on;
+        self
+    }
+
+    /// Whether `a * b + c` may round once, as with nvcc. On by default. When off, float arithmetic
+    /// gives the same bits as on the CPU.
+    pub fn fma(mut self, on: bool) -> Self {
+        self.link.fma = on;
+        self
+    }
+
+    /// Lets float arithmetic be reordered, and `f32` division and square root be approximate. Off
+    /// by default.
+    pub fn fast_math(mut self, on: bool) -> Self {
+        self.link.fast_math = on;
+        self
+    }
+
+    /// Whether integer overflow panics. Off by default, as in a release build.
+    pub fn overflow_checks(mut self, on: bool) -> Self {
+        self.overflow_checks = on;
+        self
+    }
+
+    /// Whether `debug_assert!` is checked. Off by default, as in a release build.
+    pub fn debug_assertions(mut self, on: bool) -> Self {
+        self.debug_assertions = on;
+        self
+    }
+
+    /// Keeps the Rust file and line of each instruction, for `ncu`, `compute-sanitizer` and the
+    /// checker. Off by default. The PTX then holds this machine's paths.
+    pub fn line_info(mut self, on: bool) -> Self {
+        self.link.line_info = on;
+        self
+    }
+
+    /// Writes the LLVM IR after each pass into the folder `dir`. `OLIVINE_DUMP` does the same.
+    pub fn dump_passes(mut self, dir: impl AsRef<Path>) -> Self {
+        self.link.dump_dir = Some(dir.as_ref().into());
+        self
+    }
+
+    /// Uses this LLVM library in place of rustc's own. `OLIVINE_LLVM` does the same.
+    pub fn llvm_library(mut self, path: impl AsRef<Path>) -> Self {
+        self.llvm_library = Some(path.as_ref().into());
+        self
+    }
+
+    /// Writes the PTX to `path`. In a build script the default is `$OUT_DIR/<crate name>.ptx`.
+    pub fn output(mut self, path: impl AsRef<Path>) -> Self {
+        self.output = Some(path.as_ref().into());
+        self
+    }
+
+    /// Keeps intermediate files in `dir`. The default is under the target folder in a build script,
+    /// and under the user's cache elsewhere.
+    pub fn work_dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.work_dir = Some(dir.as_ref().into());
+        self
+    }
+
+    /// Compiles the crate, unless nothing has changed, and writes the PTX file.
+    ///
+    /// In a build script this also tells cargo what to watch, and passes on warnings.
+    ///
+    /// # Errors
+    /// If the crate cannot be found or compiled, or the toolchain lacks a part. An earlier PTX file
+    /// is then left as it was.
+    pub fn build(&self) -> Result<Artifact, Error> {
+        Err(Error::Toolchain("the pipeline is not written yet".into()))
+    }
+
+    /// As [`build`](Self::build), but on failure prints the error and exits, as a build script
+    /// should.
+    pub fn build_or_exit(&self) -> Artifact {
+        self.build().unwrap_or_else(|error| {
+            eprintln!("error: {error}");
+            std::process::exit(1)
+        })
+    }
+}
