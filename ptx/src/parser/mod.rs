@@ -1,0 +1,175 @@
+//! A recursive descent with one token of lookahead. This file holds what the rules share.
+
+mod body;
+mod constant;
+mod function;
+mod initializer;
+mod module;
+mod operand;
+mod variable;
+
+use crate::lexer::{Kind, Lexer, Token};
+use crate::{Module, ParseError, limits, text};
+
+type Result<T> = std::result::Result<T, ParseError>;
+
+/// How much of a module to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    Everything,
+    Declarations,
+}
+
+pub(crate) fn parse(text: &str, detail: Detail) -> Result<Module> {
+    if text.len() > limits::TEXT_BYTES {
+        let (size, limit) = (text.len().div_ceil(1 << 20), limits::TEXT_BYTES >> 20);
+        let message =
+            format!("the PTX is {size} MiB, and the limit is {limit} MiB; split it into modules");
+        return Err(ParseError::at("", 0, 1, message));
+    }
+    let mut lexer = Lexer::new(text::trim(text));
+    let token = lexer.next()?;
+    Parser {
+        lexer,
+        token,
+        detail,
+        depth: 0,
+        in_call: false,
+        initialized_bytes: 0,
+        spelled_out_bytes: 0,
+    }
+    .module()
+}
+
+struct Parser<'a> {
+    lexer: Lexer<'a>,
+    /// The next token, not yet consumed.
+    token: Token<'a>,
+    detail: Detail,
+    depth: usize,
+    /// In a `call`, `(1)` is a list of arguments. Elsewhere it is an expression.
+    in_call: bool,
+    // A short text can ask for much memory in two ways. These keep count of both.
+    initialized_bytes: u64,
+    spelled_out_bytes: u64,
+}
+
+/// Shortens a user's token for a message.
+fn excerpt(text: &str) -> String {
+    let shown = &text[..text.floor_char_boundary(60)];
+    let printable = shown.replace(char::is_control, "?");
+    format!(
+        "`{printable}{}`",
+        if shown.len() < text.len() { "…" } else { "" }
+    )
+}
+
+impl<'a> Parser<'a> {
+    fn advance(&mut self) -> Result<Token<'a>> {
+        let next = self.lexer.next()?;
+        Ok(std::mem::replace(&mut self.token, next))
+    }
+
+    fn at(&self, text: &str) -> bool {
+        self.token.text == text
+    }
+
+    fn eat(&mut self, text: &str) -> Result<bool> {
+        let found = self.at(text);
+        if found {
+            self.advance()?;
+        }
+        Ok(found)
+    }
+
+    fn expect(&mut self, text: &str) -> Result<()> {
+        if self.eat(text)? {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{text}`")))
+        }
+    }
+
+    fn expect_kind(&mut self, kind: Kind, what: &str) -> Result<Token<'a>> {
+        if self.token.kind == kind {
+            self.advance()
+        } else {
+            Err(self.expected(what))
+        }
+    }
+
+    fn name(&mut self, what: &str) -> Result<String> {
+        Ok(self.expect_kind(Kind::Word, what)?.text.to_owned())
+    }
+
+    /// Appends the `.x` words that come next to `word`.
+    fn with_suffixes(&mut self, word: &str) -> Result<String> {
+        let mut name = word.to_owned();
+        while self.token.kind == Kind::Dotted {
+            name.push_str(self.advance()?.text);
+        }
+        Ok(name)
+    }
+
+    fn error(&self, token: Token<'_>, message: impl Into<String>) -> ParseError {
+        self.lexer.error_at(token, message)
+    }
+
+    fn expected(&self, what: &str) -> ParseError {
+        let found = match self.token.kind {
+            Kind::End => "the end of the text".to_owned(),
+            _ => excerpt(self.token.text),
+        };
+        self.error(self.token, format!("expected {what}, found {found}"))
+    }
+
+    /// Runs a rule that may recurse, within the limit that keeps the stack small.
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == limits::NESTING {
+            let message = format!("nested deeper than the limit of {} levels", limits::NESTING);
+            return Err(self.error(self.token, message));
+        }
+        self.depth += 1;
+        let parsed = rule(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    /// Any number of items with commas between them, and then `close`.
+    fn list<T>(
+        &mut self,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close)? {
+            if !items.is_empty() && !self.eat(",")? {
+                return Err(self.expected(&format!("`,` or `{close}`")));
+            }
+            if items.len() == limits::LIST_ITEMS {
+                let message = format!(
+                    "a list is longer than the limit of {} items",
+                    limits::LIST_ITEMS
+                );
+                return Err(self.error(self.token, message));
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Skips `{ … }` without looking at what it holds.
+    fn skip_braces(&mut self) -> Result<()> {
+        if !self.at("{") {
+            return Err(self.expected("`{`"));
+        }
+        self.lexer.skip_braces(self.token)?;
+        self.advance().map(drop)
+    }
+
+    /// The rest of a `.pragma`, which only ever gives hints.
+    fn pragma(&mut self) -> Result<()> {
+        self.list(";", |parser| parser.expect_kind(Kind::String, "a string"))
+            .map(drop)
+    }
+}

@@ -1,0 +1,1 @@
+//! One text that holds a module for each of several targets.
