@@ -1,0 +1,158 @@
+//! The types that may cross between host and device.
+
+use core::marker::PhantomData;
+use core::num::{NonZero, Saturating, Wrapping};
+use core::sync::atomic;
+
+use crate::fingerprint::Fingerprint;
+
+/// A type whose bytes mean the same on the host and on the device.
+///
+/// Derive it. Enums and padding are fine; references, pointers and `Drop` are not.
+///
+/// ```
+/// use olivine_device::DeviceCopy;
+///
+/// #[derive(Clone, Copy, DeviceCopy)]
+/// enum Shape {
+///     Point,
+///     Circle { radius: f32 },
+/// }
+/// ```
+///
+/// # Safety
+///
+/// A copy of a value's bytes must be a valid, independent value in another address space. A type
+/// that can change through a shared reference must set [`INTERIOR_MUTABLE`](Self::INTERIOR_MUTABLE).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot cross between host and device",
+    label = "not `DeviceCopy`",
+    note = "add `#[derive(DeviceCopy)]` to a type of your own",
+    note = "references, pointers and heap types never can: pass a buffer as an argument of its own"
+)]
+pub unsafe trait DeviceCopy: Sized + Send + Sync + 'static {
+    /// Whether a kernel can change a value through `&Self`, as it can an atomic. Passing `&buffer`
+    /// of such a type counts as a write.
+    const INTERIOR_MUTABLE: bool = false;
+
+    /// A hash of the layout, by which a typed handle recognises the PTX that was built for it.
+    #[doc(hidden)]
+    const LAYOUT: u64 = Fingerprint::of::<Self>("opaque").finish();
+}
+
+/// A type for which all-zero bytes are a valid value.
+///
+/// Derive it for a struct or union of such fields, or for an enum with an integer `repr` whose
+/// variant number 0 has only such fields.
+///
+/// # Safety
+///
+/// All-zero bytes must be a value that safe code may hold.
+#[diagnostic::on_unimplemented(
+    message = "all-zero bytes may not be a valid `{Self}`",
+    note = "add `#[derive(Zeroable)]` to a type of your own"
+)]
+pub unsafe trait Zeroable: DeviceCopy {}
+
+/// A type for which any bytes are a valid value.
+///
+/// Derive it for a struct of such fields. Padding is fine.
+///
+/// # Safety
+///
+/// Any bytes must be a value that safe code may hold.
+#[diagnostic::on_unimplemented(
+    message = "not every bit pattern is a valid `{Self}`",
+    note = "add `#[derive(AnyBits)]` to a struct of numbers; `bool`, `char` and enums never are"
+)]
+pub unsafe trait AnyBits: Zeroable {}
+
+/// Implements the listed traits for types without parameters.
+macro_rules! leaves {
+    ($traits:tt, interior_mutable: $mutable:literal, $($ty:ty => $name:expr),* $(,)?) => {$(
+        // SAFETY: the listed types hold no address and have no destructor.
+        unsafe impl DeviceCopy for $ty {
+            const INTERIOR_MUTABLE: bool = $mutable;
+            const LAYOUT: u64 = Fingerprint::of::<Self>($name).finish();
+        }
+        leaves!(@also $traits $ty);
+    )*};
+    (@also [$($trait:ident),*] $ty:ty) => {$(
+        // SAFETY: each use of this macro lists only the traits that hold for its types.
+        unsafe impl $trait for $ty {}
+    )*};
+}
+
+macro_rules! integers {
+    ($($ty:ident)*) => {
+        leaves!([Zeroable, AnyBits], interior_mutable: false, $($ty => stringify!($ty)),*);
+        leaves!([], interior_mutable: false,
+            $(NonZero<$ty> => concat!("nonzero ", stringify!($ty))),*);
+    };
+}
+
+macro_rules! atomics {
+    ($($ty:ident)*) => {
+        leaves!([Zeroable, AnyBits], interior_mutable: true, $(atomic::$ty => stringify!($ty)),*);
+    };
+}
+
+integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+atomics!(AtomicU8 AtomicU16 AtomicU32 AtomicU64 AtomicUsize);
+atomics!(AtomicI8 AtomicI16 AtomicI32 AtomicI64 AtomicIsize);
+leaves!([Zeroable, AnyBits], interior_mutable: false, f32 => "f32", f64 => "f64", () => "()");
+leaves!([Zeroable], interior_mutable: false, bool => "bool", char => "char");
+leaves!([Zeroable], interior_mutable: true, atomic::AtomicBool => "AtomicBool");
+#[cfg(feature = "half")]
+leaves!([Zeroable, AnyBits], interior_mutable: false, half::f16 => "f16", half::bf16 => "bf16");
+
+/// Implements the listed traits for a type that has each when all of its parameters have it.
+macro_rules! composite {
+    ([$($trait:ident),*] $name:literal, $params:tt $ty:ty) => {
+        composite!(@copy $name, $params $ty);
+        $(composite!(@also $trait $params $ty);)*
+    };
+    (@copy $name:literal, [$($param:ident),+] $ty:ty) => {
+        // SAFETY: it holds nothing but its parameters, which are `DeviceCopy`.
+        unsafe impl<$($param: DeviceCopy),+> DeviceCopy for $ty {
+            const INTERIOR_MUTABLE: bool = $($param::INTERIOR_MUTABLE)||+;
+            const LAYOUT: u64 = Fingerprint::of::<Self>($name)$(.number($param::LAYOUT))+.finish();
+        }
+    };
+    (@also $trait:ident [$($param:ident),+] $ty:ty) => {
+        // SAFETY: it is a plain product of its parameters, which have this trait.
+        unsafe impl<$($param: $trait),+> $trait for $ty {}
+    };
+}
+
+composite!([Zeroable, AnyBits] "Wrapping", [T] Wrapping<T>);
+composite!([Zeroable, AnyBits] "Saturating", [T] Saturating<T>);
+composite!([Zeroable, AnyBits] "tuple", [A] (A,));
+composite!([Zeroable, AnyBits] "tuple", [A, B] (A, B));
+composite!([Zeroable, AnyBits] "tuple", [A, B, C] (A, B, C));
+composite!([Zeroable, AnyBits] "tuple", [A, B, C, D] (A, B, C, D));
+composite!([Zeroable, AnyBits] "tuple", [A, B, C, D, E] (A, B, C, D, E));
+composite!([Zeroable, AnyBits] "tuple", [A, B, C, D, E, F] (A, B, C, D, E, F));
+composite!([] "Option", [T] Option<T>);
+composite!([] "Result", [T, E] Result<T, E>);
+composite!([] "Range", [T] core::ops::Range<T>);
+
+// SAFETY: an array holds nothing but its elements.
+unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
+    const INTERIOR_MUTABLE: bool = T::INTERIOR_MUTABLE;
+    const LAYOUT: u64 = Fingerprint::named("array")
+        .number(T::LAYOUT)
+        .number(N as u64)
+        .finish();
+}
+// SAFETY: as above.
+unsafe impl<T: Zeroable, const N: usize> Zeroable for [T; N] {}
+// SAFETY: as above.
+unsafe impl<T: AnyBits, const N: usize> AnyBits for [T; N] {}
+
+// SAFETY: it has no bytes.
+unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceCopy for PhantomData<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized + Send + Sync + 'static> Zeroable for PhantomData<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized + Send + Sync + 'static> AnyBits for PhantomData<T> {}

@@ -1,0 +1,1 @@
+//! Asynchronous copies, tensor cores and clusters.
