@@ -19,7 +19,7 @@ pub(crate) use handles::{
 };
 pub(crate) use values::{
     Copy2d, DevicePtr, EventFlags, Features, Fill, HostFn, JitOptions, Launch, LiveObjects,
-    LoadedModule, ParamSlot, SmResource, SmSplit, SplitRequest, Transfer, attribute,
+    LoadedModule, ParamSlot, SmResource, SmSplit, SplitRequest, TiledTensor, Transfer, attribute,
 };
 
 use crate::partition::Ledger;
@@ -230,6 +230,8 @@ pub(crate) trait ModuleCalls {
     ) -> DriverResult<u32>;
     /// The block size with the best occupancy.
     fn best_block_size(&self, function: FunctionHandle, shared_bytes: usize) -> DriverResult<u32>;
+    /// Describes a tensor to the copy engine of `sm_90` and later. The emulator has none.
+    fn tensor_map(&self, context: ContextHandle, tensor: &TiledTensor) -> DriverResult<[u8; 128]>;
     /// Queues a kernel.
     ///
     /// # Safety

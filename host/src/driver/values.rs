@@ -102,6 +102,23 @@ pub(crate) struct Launch<'a> {
     pub params: &'a [u8],
 }
 
+/// The arguments of `cuTensorMapEncodeTiled`. Of each array, `rank` values count, innermost first.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TiledTensor {
+    pub data_type: i32,
+    pub rank: u32,
+    pub address: DevicePtr,
+    pub dims: [u64; 5],
+    /// In bytes, from the second dimension on.
+    pub strides: [u64; 4],
+    pub tile: [u32; 5],
+    pub element_steps: [u32; 5],
+    pub interleave: i32,
+    pub swizzle: i32,
+    pub l2_promotion: i32,
+    pub out_of_bounds_fill: i32,
+}
+
 /// A set of SMs, laid out as a `CUdevResource`.
 #[derive(Clone, Debug)]
 #[repr(C)]
@@ -155,8 +172,54 @@ pub(crate) struct LiveObjects {
     pub allocations: usize,
 }
 
-/// The values of `CUdevice_attribute` that this layer reads.
+/// Values of `CUdevice_attribute`.
 pub(crate) mod attribute {
-    pub(crate) const MULTIPROCESSOR_COUNT: i32 = 16;
-    pub(crate) const MEMORY_POOLS_SUPPORTED: i32 = 115;
+    macro_rules! attributes {
+        ($($name:ident = $value:literal;)*) => {
+            $(pub(crate) const $name: i32 = $value;)*
+
+            #[cfg(test)]
+            pub(in crate::driver) const ALL: &[(&str, i32)] = &[$((stringify!($name), $name)),*];
+        };
+    }
+
+    attributes! {
+        MAX_THREADS_PER_BLOCK = 1;
+        MAX_BLOCK_DIM_X = 2;
+        MAX_BLOCK_DIM_Y = 3;
+        MAX_BLOCK_DIM_Z = 4;
+        MAX_GRID_DIM_X = 5;
+        MAX_GRID_DIM_Y = 6;
+        MAX_GRID_DIM_Z = 7;
+        MAX_SHARED_MEMORY_PER_BLOCK = 8;
+        TOTAL_CONSTANT_MEMORY = 9;
+        WARP_SIZE = 10;
+        MAX_PITCH = 11;
+        MAX_REGISTERS_PER_BLOCK = 12;
+        CLOCK_RATE = 13;
+        MULTIPROCESSOR_COUNT = 16;
+        CAN_MAP_HOST_MEMORY = 19;
+        CONCURRENT_KERNELS = 31;
+        PCI_BUS_ID = 33;
+        MEMORY_CLOCK_RATE = 36;
+        GLOBAL_MEMORY_BUS_WIDTH = 37;
+        L2_CACHE_SIZE = 38;
+        MAX_THREADS_PER_MULTIPROCESSOR = 39;
+        ASYNC_ENGINE_COUNT = 40;
+        UNIFIED_ADDRESSING = 41;
+        COMPUTE_CAPABILITY_MAJOR = 75;
+        COMPUTE_CAPABILITY_MINOR = 76;
+        STREAM_PRIORITIES_SUPPORTED = 78;
+        MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = 81;
+        MAX_REGISTERS_PER_MULTIPROCESSOR = 82;
+        MANAGED_MEMORY = 83;
+        CONCURRENT_MANAGED_ACCESS = 89;
+        COOPERATIVE_LAUNCH = 95;
+        MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97;
+        HOST_REGISTER_SUPPORTED = 99;
+        MAX_BLOCKS_PER_MULTIPROCESSOR = 106;
+        RESERVED_SHARED_MEMORY_PER_BLOCK = 111;
+        MEMORY_POOLS_SUPPORTED = 115;
+        CLUSTER_LAUNCH = 120;
+    }
 }

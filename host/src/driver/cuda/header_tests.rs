@@ -1,0 +1,162 @@
+//! Has a C++ compiler check our functions, structs and constants against the toolkit's `cuda.h`.
+
+mod toolkit {
+    use std::fmt::Write as _;
+    use std::io::Write as _;
+    use std::mem::offset_of;
+    use std::path::PathBuf;
+    use std::process::{Command, Stdio};
+
+    use crate::driver::cuda::abi::{
+        CONSTANTS, LaunchAttribute, LaunchConfig, Memcpy2d, PoolProps, TensorMap,
+    };
+    use crate::driver::cuda::api::SIGNATURES;
+    use crate::driver::{SmResource, attribute, code};
+
+    /// With the internal flag, the header declares each function under its exported name.
+    /// `Shape` is a value's size, or minus the size of what a pointer points to.
+    const PRELUDE: &str = r"
+        #define __CUDA_API_VERSION_INTERNAL
+        #include <cstddef>
+        #include <cuda.h>
+        #include <tuple>
+        template <class T, class = void> struct Pointee { static constexpr int size = 0; };
+        template <class T> struct Pointee<T, std::void_t<decltype(sizeof(T))>> {
+            static constexpr int size = sizeof(T);
+        };
+        template <> struct Pointee<void> { static constexpr int size = 0; };
+        template <class R, class... A> struct Pointee<R(A...)> { static constexpr int size = 0; };
+        template <class T> constexpr int Shape = sizeof(T);
+        template <class T> constexpr int Shape<T*> = -Pointee<std::remove_const_t<T>>::size;
+        template <> constexpr int Shape<CUtensorMap*> = 0;
+        template <int...> struct Shapes {};
+        template <class... A> Shapes<Shape<A>...> shapes(CUresult (*)(A...));
+    ";
+
+    fn shape(rust_type: &str) -> isize {
+        let pointee = (rust_type.strip_prefix("*mut ")).or(rust_type.strip_prefix("*const "));
+        match pointee {
+            Some(pointee) => -(size(pointee) as isize),
+            None if rust_type == "Raw" || rust_type.contains("fn(") => 0,
+            None => size(rust_type) as isize,
+        }
+    }
+
+    fn size(rust_type: &str) -> usize {
+        match rust_type {
+            "u8" | "c_char" => 1,
+            "u16" => 2,
+            "c_int" | "c_uint" | "u32" | "f32" => 4,
+            "u64" | "usize" | "Raw" | "*const c_char" => 8,
+            "[u8; 16]" => 16,
+            "PoolProps" => size_of::<PoolProps>(),
+            "Memcpy2d" => size_of::<Memcpy2d>(),
+            "LaunchConfig" => size_of::<LaunchConfig>(),
+            "SmResource" => size_of::<SmResource>(),
+            other => panic!("add the size of {other}"),
+        }
+    }
+
+    macro_rules! offsets {
+        ($c:literal, $rust:ty: $($c_field:literal = $($field:ident).+),*) => {
+            [$((format!("offsetof({}, {})", $c, $c_field), offset_of!($rust, $($field).+))),*]
+        };
+    }
+
+    fn layouts() -> Vec<(String, usize)> {
+        let mut facts = vec![
+            (
+                "sizeof(CUlaunchAttribute)".to_owned(),
+                size_of::<LaunchAttribute>(),
+            ),
+            ("sizeof(CUtensorMap)".to_owned(), size_of::<TensorMap>()),
+            (
+                "alignof(CUdevResource)".to_owned(),
+                align_of::<SmResource>(),
+            ),
+        ];
+        facts.extend(offsets!("CUdevResource", SmResource: "type" = kind, "sm.smCount" = sm_count));
+        facts.extend(offsets!("CUlaunchAttribute", LaunchAttribute:
+            "id" = id, "value.cooperative" = value, "value.clusterDim.x" = value));
+        facts.extend(offsets!("CUlaunchConfig", LaunchConfig:
+            "gridDimX" = grid, "blockDimX" = block, "sharedMemBytes" = shared_bytes,
+            "hStream" = stream, "attrs" = attributes, "numAttrs" = attribute_count));
+        facts.extend(offsets!("CUmemPoolProps", PoolProps:
+            "allocType" = allocation_type, "handleTypes" = handle_types,
+            "location.type" = location_type, "location.id" = location_id));
+        facts.extend(offsets!("CUDA_MEMCPY2D", Memcpy2d:
+            "srcMemoryType" = from.memory_type, "srcHost" = from.host, "srcDevice" = from.device,
+            "srcPitch" = from.pitch, "dstMemoryType" = to.memory_type, "dstHost" = to.host,
+            "dstDevice" = to.device, "dstPitch" = to.pitch, "WidthInBytes" = row_bytes,
+            "Height" = rows));
+        facts
+    }
+
+    fn assertions() -> String {
+        let mut source = String::new();
+        let mut equal = |c: &str, value: i64| {
+            writeln!(source, "static_assert((long long)({c}) == {value});").unwrap();
+        };
+        for &(name, value) in CONSTANTS {
+            equal(name, value);
+        }
+        for &(value, name, _) in code::ALL {
+            equal(&format!("CUDA_ERROR_{name}"), value.into());
+        }
+        for &(name, value) in attribute::ALL {
+            equal(&format!("CU_DEVICE_ATTRIBUTE_{name}"), value.into());
+        }
+        for (expression, value) in layouts() {
+            equal(&expression, value as i64);
+        }
+        for &(name, types) in SIGNATURES {
+            let shapes: Vec<_> = types.iter().map(|each| shape(each).to_string()).collect();
+            let (declared, ours) = (format!("decltype(shapes({name}))"), shapes.join(", "));
+            writeln!(
+                source,
+                "static_assert(std::is_same_v<{declared}, Shapes<{ours}>>);"
+            )
+            .unwrap();
+        }
+        source
+    }
+
+    fn include_folder() -> PathBuf {
+        let home = PathBuf::from(std::env::var_os("CUDA_HOME").expect("CUDA_HOME is set"));
+        let targets = std::fs::read_dir(home.join("targets"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        (targets.map(|target| target.path()).chain([home]))
+            .map(|root| root.join("include"))
+            .find(|folder| folder.join("cuda.h").exists())
+            .expect("CUDA_HOME has cuda.h")
+    }
+
+    /// The compiler's errors.
+    fn compile(assertions: &str) -> Option<String> {
+        let mut compiler = Command::new("c++")
+            .args(["-std=c++17", "-fsyntax-only", "-w", "-xc++", "-", "-I"])
+            .arg(include_folder())
+            .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .expect("a C++ compiler is installed");
+        let mut input = compiler.stdin.take().unwrap();
+        write!(input, "{PRELUDE}{assertions}").unwrap();
+        drop(input);
+        let output = compiler.wait_with_output().unwrap();
+        (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn the_table_matches_the_header() {
+        let assertions = assertions();
+        if let Some(errors) = compile(&assertions) {
+            panic!("{errors}");
+        }
+        let wrong = assertions.replace("(cuMemFree_v2)), Shapes<8>", "(cuMemFree_v2)), Shapes<4>");
+        assert!(compile(&wrong).is_some(), "a wrong signature passes too");
+    }
+}
