@@ -1,0 +1,269 @@
+//! Reads the arrays that `numpy.save` writes.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use npyz::{Endianness, NpyHeader, Order, TypeChar, TypeStr};
+use olivine::DType;
+
+use super::values::Values;
+
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy refuses longer headers too.
+const MAX_HEADER_BYTES: usize = 10_000;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NpyError {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("it is not a .npy file; write it with `numpy.save`")]
+    NotNpy,
+    #[error("it is a .npz archive; write the one array with `numpy.save`")]
+    Archive,
+    #[error("its header is damaged ({0}); save the array again")]
+    Header(String),
+    #[error("it holds records; save one field as an array of its own")]
+    Records,
+    #[error(
+        "its elements are `{0}`, which is no integer or float type that a kernel takes; convert them with `astype`"
+    )]
+    Unsupported(TypeStr),
+    #[error(
+        "its elements are {found}, not {wanted}; ask for {found}, or convert them with `astype`"
+    )]
+    WrongType { found: DType, wanted: DType },
+    #[error("it is cut short: its shape needs {needed} bytes of data, and it has {found}")]
+    Truncated { needed: u64, found: usize },
+}
+
+/// Reads an array of any shape, byte order and memory order as its elements in row-major order.
+pub(super) fn read(path: &Path, wanted: DType) -> Result<Values, NpyError> {
+    decode(BufReader::new(File::open(path)?), wanted)
+}
+
+fn decode(mut file: impl Read, wanted: DType) -> Result<Values, NpyError> {
+    let header = read_header(&mut file)?;
+    let npyz::DType::Plain(element) = header.dtype() else {
+        return Err(NpyError::Records);
+    };
+    match dtype_of(&element, wanted) {
+        None => return Err(NpyError::Unsupported(element)),
+        Some(found) if found != wanted => return Err(NpyError::WrongType { found, wanted }),
+        Some(_) => {}
+    }
+
+    let size = wanted.size();
+    let needed = header.len().saturating_mul(size as u64);
+    let mut bytes = read_up_to(&mut file, needed)?;
+    if (bytes.len() as u64) < needed {
+        return Err(NpyError::Truncated {
+            needed,
+            found: bytes.len(),
+        });
+    }
+    if element.endianness() == Endianness::Big {
+        bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+    }
+    if header.order() == Order::Fortran {
+        bytes = to_row_major(&bytes, size, &header);
+    }
+    Ok(Values::from_bytes(wanted, bytes))
+}
+
+/// Takes memory only for what is there, whatever a header claims.
+fn read_up_to(file: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.take(count).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn read_header(file: &mut impl Read) -> Result<NpyHeader, NpyError> {
+    let damaged = |why: &str| NpyError::Header(why.to_owned());
+    let start = read_up_to(file, MAGIC.len() as u64 + 2)?;
+    let width = match start.strip_prefix(MAGIC) {
+        Some([1, _]) => 2,
+        Some([_, _]) => 4,
+        _ if start.starts_with(b"PK") => return Err(NpyError::Archive),
+        _ => return Err(NpyError::NotNpy),
+    };
+    let length_field = read_up_to(file, width)?;
+    let length = length_field
+        .iter()
+        .rev()
+        .fold(0, |sum, &byte| sum << 8 | usize::from(byte));
+    if length > MAX_HEADER_BYTES {
+        return Err(damaged(&format!(
+            "{length} bytes long, and the limit is {MAX_HEADER_BYTES}"
+        )));
+    }
+    let text = read_up_to(file, length as u64)?;
+    if text.len() < length || length == 0 {
+        return Err(damaged("the file ends within it"));
+    }
+
+    // `npyz` recurses on brackets and multiplies the shape unchecked, so both are bounded first.
+    let literal = String::from_utf8_lossy(&text);
+    if literal.contains("'descr': [") {
+        return Err(NpyError::Records);
+    }
+    if literal.matches(['(', '[', '{']).count() > 2 {
+        return Err(damaged("more brackets than a plain array has"));
+    }
+    let shape = literal.split_once(['(', '[']).map_or("", |(_, rest)| rest);
+    let shape = shape
+        .split_once([')', ']'])
+        .map_or(shape, |(inside, _)| inside);
+    let mut extents = shape
+        .split(',')
+        .map(str::trim)
+        .filter(|extent| !extent.is_empty());
+    extents
+        .try_fold(1u64, |product, extent| {
+            product.checked_mul(extent.parse::<u64>().ok()?.max(1))
+        })
+        .ok_or_else(|| damaged("its shape is not one that an array can have"))?;
+
+    let whole = [start, length_field, text].concat();
+    NpyHeader::from_reader(&whole[..]).map_err(|error| damaged(&error.to_string()))
+}
+
+fn dtype_of(element: &TypeStr, wanted: DType) -> Option<DType> {
+    let bits = element.size_field().checked_mul(8)?;
+    let prefix = match element.type_char() {
+        TypeChar::Int => 'i',
+        TypeChar::Uint | TypeChar::Bool => 'u',
+        TypeChar::Float => 'f',
+        // NumPy has no bfloat16 of its own, and saves that of `ml_dtypes` as two raw bytes.
+        TypeChar::RawData if bits == 16 && wanted == DType::BF16 => return Some(wanted),
+        _ => return None,
+    };
+    format!("{prefix}{bits}").parse().ok()
+}
+
+fn to_row_major(bytes: &[u8], size: usize, header: &NpyHeader) -> Vec<u8> {
+    let axes = || header.shape().iter().zip(header.strides()).rev();
+    let mut reordered = Vec::with_capacity(bytes.len());
+    for index in 0..header.len() {
+        let (_, source) = axes().fold((index, 0), |(rest, source), (extent, stride)| {
+            (rest / extent, source + rest % extent * stride)
+        });
+        reordered.extend_from_slice(&bytes[source as usize * size..][..size]);
+    }
+    reordered
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn file(version: u8, descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+        let header =
+            format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}  \n");
+        let length = (header.len() as u32).to_le_bytes();
+        let width = if version == 1 { 2 } else { 4 };
+        [
+            MAGIC,
+            &[version, 0],
+            &length[..width],
+            header.as_bytes(),
+            data,
+        ]
+        .concat()
+    }
+
+    fn json(file: &[u8], wanted: DType) -> String {
+        serde_json::to_string(&decode(file, wanted).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn every_version_and_byte_order_reads_alike() {
+        for version in 1..=3 {
+            for (descr, data) in [("'<i2'", [1, 0, 0xfe, 0xff]), ("'>i2'", [0, 1, 0xff, 0xfe])] {
+                assert_eq!(
+                    json(&file(version, descr, "False", "(2,)", &data), DType::I16),
+                    "[1,-2]"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn fortran_order_comes_out_row_major() {
+        // numpy.asfortranarray(numpy.arange(12, dtype="u1").reshape(2, 3, 2))
+        let data = [0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, 11];
+        let values = decode(&file(1, "'|u1'", "True", "(2, 3, 2)", &data)[..], DType::U8).unwrap();
+        assert_eq!(values.as_bytes(), (0..12).collect::<Vec<u8>>());
+    }
+
+    #[test]
+    fn scalars_empty_arrays_booleans_and_halves() {
+        assert_eq!(
+            json(&file(1, "'|u1'", "False", "()", &[7]), DType::U8),
+            "[7]"
+        );
+        assert_eq!(
+            json(&file(1, "'<f4'", "True", "(3, 0)", &[]), DType::F32),
+            "[]"
+        );
+        assert_eq!(
+            json(&file(1, "'|b1'", "False", "(2,)", &[1, 0]), DType::U8),
+            "[1,0]"
+        );
+        assert_eq!(
+            json(&file(1, "'<f2'", "False", "(1,)", &[0, 0x3e]), DType::F16),
+            "[1.5]"
+        );
+        assert_eq!(
+            json(
+                &file(1, "'<V2'", "False", "(1,)", &[0xc0, 0x3f]),
+                DType::BF16
+            ),
+            "[1.5]"
+        );
+    }
+
+    #[test]
+    fn each_fault_is_named() {
+        let plain = |descr, shape: &str| file(1, descr, "False", shape, &[0; 8]);
+        let cases = [
+            (b"1,2,3\n".to_vec(), "not a .npy file"),
+            (Vec::new(), "not a .npy file"),
+            (b"PK\x03\x04rest".to_vec(), ".npz archive"),
+            (plain("'<f8'", "(1,)"), "f64, not f32"),
+            (plain("'<c8'", "(1,)"), "`<c8`"),
+            (plain("'|O'", "(1,)"), "`|O`"),
+            (plain("[('x', '<f4')]", "(1,)"), "records"),
+            (
+                plain("'<f4'", "(3,)"),
+                "needs 12 bytes of data, and it has 8",
+            ),
+            (plain("'<f4'", "(1000000000000,)"), "cut short"),
+            (plain("'<f4'", "(4294967296, 4294967296)"), "shape"),
+            (plain("'<f4'", &"(".repeat(5000)), "brackets"),
+            (plain("'<f4'", &" ".repeat(20_000)), "limit"),
+            (plain("'<f4'", "(1,)")[..20].to_vec(), "ends within it"),
+        ];
+        for (file, expected) in cases {
+            let message = decode(&file[..], DType::F32).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_damaged_file_never_gives_more_than_it_holds(place in 0..90usize, byte: u8) {
+            let mut file = file(1, "'<f4'", "True", "(2, 3)", &[1; 24]);
+            let place = place % file.len();
+            file[place] = byte;
+            if let Ok(values) = decode(&file[..], DType::F32) {
+                prop_assert!(values.len() <= 6);
+            }
+        }
+    }
+}
