@@ -1,19 +1,97 @@
 //! What GPU kernels written in Rust call.
+//!
+//! A kernel crate is a plain `#![no_std]` library that depends on this one. `olivine-build` turns it
+//! into PTX, and the same crate, compiled for the host, gives typed handles to its kernels.
+//!
+//! ```
+//! use olivine_device::prelude::*;
+//!
+//! #[kernel]
+//! pub fn saxpy(a: f32, x: &[f32], y: Output<f32>) {
+//!     for (i, y) in y {
+//!         *y += a * x[i];
+//!     }
+//! }
+//! ```
+//!
+//! | for | see |
+//! |---|---|
+//! | defining kernels | [`kernel`], [`instantiate!`], [`DeviceCopy`] |
+//! | reading and writing buffers | `&[T]`, [`Matrix`], [`output`], [`vector`], [`atomic`] |
+//! | working together | [`thread`], [`warp`], [`block`], [`mod@shared`] |
+//! | going lower | [`hardware`], [`ptx!`], [`clock`] |
+//!
+//! On the host, what needs a GPU thread (indices, barriers, shuffles) panics; the rest works, so
+//! plain functions can be unit-tested.
 
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(
+        abi_unadjusted,
+        allow_internal_unstable,
+        asm_experimental_arch,
+        const_type_name,
+        link_llvm_intrinsics
+    ),
+    allow(internal_features)
+)]
 
+// The derives name this crate by its path.
+extern crate self as olivine_device;
+
+#[macro_use]
+mod intrinsic;
+
+mod abi;
+pub mod atomic;
+pub mod block;
+pub mod clock;
 mod data;
 mod fingerprint;
 pub mod hardware;
+mod matrix;
+pub mod output;
+mod panic;
+pub mod shared;
+mod stride;
+pub mod thread;
+pub mod vector;
+pub mod warp;
+mod words;
 
+pub use abi::{Entry, GridConstant, Safe, Unsafe};
 pub use data::{AnyBits, DeviceCopy, Zeroable};
-pub use olivine_device_macros::{AnyBits, DeviceCopy, Zeroable};
+pub use intrinsic::sm;
+pub use matrix::{Column, Matrix};
+pub use olivine_device_macros::{AnyBits, DeviceCopy, Zeroable, kernel};
+#[doc(no_inline)]
+pub use output::{Output, OutputChunks, OutputRows, OutputTiles};
+#[doc(no_inline)]
+pub use shared::{Shared, SharedAtomics};
+pub use stride::Stride;
+
+/// What most kernels need.
+pub mod prelude {
+    pub use crate::atomic::{Atomic, Ordering};
+    pub use crate::output::{PerBlock, PerThread, PerWarp};
+    pub use crate::{
+        AnyBits, DeviceCopy, GridConstant, Matrix, Output, OutputChunks, OutputRows, OutputTiles,
+        Shared, SharedAtomics, Zeroable, block, instantiate, kernel, thread, warp,
+    };
+}
 
 /// What the macros expand to, and what the host crate builds on. Not covered by semver.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::abi::{
+        Bounds, ByValue, Meta, NotCopy, NotDeviceCopy, Param, ParamFacts, Probe, Ref, RefMut,
+        Returns, SharedParam, mix_type, require_safe,
+    };
     pub use crate::fingerprint::Fingerprint;
+    pub use crate::intrinsic::{only_on_device, run_ptx_on_host};
+    pub use crate::shared::reserve as reserve_shared;
+    pub use olivine_device_macros::{ptx_on_host, unique_number};
 
     /// The data traits, with derives that name them through the `olivine` crate.
     pub mod for_host {

@@ -1,0 +1,122 @@
+//! Sorts a kernel's parameters by how they reach it, and refuses those that cannot.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Error, FnArg, Result, Type};
+
+/// The device crate's parameter types that are not plain values. In an unsafe kernel any other
+/// named type is one, whether or not it is `DeviceCopy`.
+const VIEWS: [&str; 6] = [
+    "GridConstant",
+    "Matrix",
+    "Output",
+    "OutputChunks",
+    "OutputRows",
+    "OutputTiles",
+];
+const SHARED: [&str; 2] = ["Shared", "SharedAtomics"];
+
+pub struct Param<'a> {
+    /// The type as the user wrote it.
+    pub written: &'a Type,
+    /// The type that implements `Param` or `SharedParam` for it.
+    pub carrier: TokenStream,
+    /// Whether it is shared memory, for which the host passes nothing.
+    pub shared: bool,
+}
+
+pub fn classify(argument: &FnArg, safe: bool) -> Result<Param<'_>> {
+    let FnArg::Typed(argument) = argument else {
+        return Err(Error::new_spanned(argument, "a kernel cannot take `self`"));
+    };
+    if let Some(cfg) = argument
+        .attrs
+        .iter()
+        .find(|attribute| attribute.path().is_ident("cfg"))
+    {
+        let message = "a kernel's parameters cannot depend on `cfg`: put it on the whole kernel";
+        return Err(Error::new_spanned(cfg, message));
+    }
+    let written = &*argument.ty;
+    let ty = bare(written);
+    refuse_host_only(ty)?;
+    let private = quote!(::olivine_device::__private);
+    let named = |names: &[&str]| match ty {
+        Type::Path(ty) => (ty.path.segments.last()).is_some_and(|last| {
+            !last.arguments.is_none() && names.iter().any(|name| last.ident == name)
+        }),
+        _ => false,
+    };
+    let carrier = match ty {
+        Type::Reference(reference) if safe && reference.mutability.is_some() => {
+            let message = "every thread would hold this `&mut` at once: \
+                           take an `Output<T>`, which gives each thread its own elements";
+            return Err(Error::new_spanned(ty, message));
+        }
+        Type::Ptr(_) if safe => {
+            let message = "a safe kernel cannot take a pointer: \
+                           take `&[T]` or `Output<T>`, or make the kernel an `unsafe fn`";
+            return Err(Error::new_spanned(ty, message));
+        }
+        Type::Reference(reference) if !matches!(bare(&reference.elem), Type::Slice(_)) => {
+            let element = &reference.elem;
+            match reference.mutability {
+                Some(_) => quote!(#private::RefMut<#element>),
+                None => quote!(#private::Ref<#element>),
+            }
+        }
+        Type::Reference(_) | Type::Ptr(_) => quote!(#ty),
+        _ if safe || named(&VIEWS) || named(&SHARED) => quote!(#ty),
+        _ => quote!(#private::ByValue<#ty>),
+    };
+    Ok(Param {
+        written,
+        carrier: with_static_lifetimes(&carrier, ty),
+        shared: named(&SHARED),
+    })
+}
+
+/// `ty` with its elided lifetimes as `'static`, even those that the syntax does not show.
+pub fn with_static_lifetimes(ty: &TokenStream, place: &impl Spanned) -> TokenStream {
+    quote_spanned!(place.span()=> <fn(&'static ()) -> #ty as ::olivine_device::__private::Returns>::Type)
+}
+
+fn bare(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(inner) => bare(&inner.elem),
+        Type::Paren(inner) => bare(&inner.elem),
+        ty => ty,
+    }
+}
+
+/// Refuses the types that are plainly addresses on the host, wherever the syntax shows them.
+fn refuse_host_only(ty: &Type) -> Result<()> {
+    let refuse = |why: &str| {
+        Err(Error::new_spanned(
+            ty,
+            format!("this type cannot cross to the device: {why}"),
+        ))
+    };
+    match bare(ty) {
+        Type::FnPtr(_) | Type::TraitObject(_) => {
+            refuse("it points to the host's code; pass an enum, or make the kernel generic")
+        }
+        Type::ImplTrait(_) => refuse("give the kernel a named type parameter instead"),
+        Type::Path(path) if path.path.is_ident("str") => refuse("pass the text as `&[u8]`"),
+        Type::Reference(reference) => refuse_nested(&reference.elem),
+        Type::Slice(slice) => refuse_nested(&slice.elem),
+        Type::Array(array) => refuse_nested(&array.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().try_for_each(refuse_nested),
+        _ => Ok(()),
+    }
+}
+
+fn refuse_nested(ty: &Type) -> Result<()> {
+    if let Type::Reference(_) = bare(ty) {
+        let message = "a reference inside an argument would point into the host's memory: \
+                       pass each buffer as a parameter of its own";
+        return Err(Error::new_spanned(ty, message));
+    }
+    refuse_host_only(ty)
+}

@@ -1,0 +1,75 @@
+//! What `#[kernel]` expands to: how parameters travel, and what the builder and the host are told.
+
+mod entry;
+mod grid_constant;
+mod meta;
+mod param;
+
+pub use entry::{Entry, Returns, Safe, Unsafe, mix_type};
+pub use grid_constant::GridConstant;
+pub use meta::{Bounds, Meta, ParamFacts};
+pub use param::{
+    ByValue, NotCopy, NotDeviceCopy, Param, Passing, Probe, Ref, RefMut, SafeParam, SharedParam,
+    require_safe,
+};
+
+/// Defines a kernel's entry point. On the host it is only type-checked.
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(abi_ptx)]
+macro_rules! __entry_point {
+    ([$($export:tt)*] $($function:tt)*) => {
+        $($export)*
+        unsafe extern "ptx-kernel" fn $($function)*
+    };
+}
+
+/// Defines a kernel's entry point. On the host it is only type-checked.
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __entry_point {
+    ([$($export:tt)*] $($function:tt)*) => {
+        #[allow(clippy::too_many_arguments)]
+        unsafe fn $($function)*
+    };
+}
+
+/// Compiles instances of generic kernels, each under a name of its own in the PTX.
+///
+/// The kernel may come from another crate. The host asks for an instance by its arguments, as in
+/// `module.kernel(fill::<f32, 7>())`.
+///
+/// ```
+/// use olivine_device::prelude::*;
+///
+/// #[kernel]
+/// pub fn fill<T: DeviceCopy + From<u8>, const VALUE: u8>(output: Output<T>) {
+///     for (_, out) in output {
+///         *out = VALUE.into();
+///     }
+/// }
+///
+/// instantiate! {
+///     fill_sevens = fill::<f32, 7>,
+///     fill_zeros = fill::<u64, 0>,
+/// }
+/// ```
+#[macro_export]
+macro_rules! instantiate {
+    ($($(#[$attribute:meta])* $name:ident = $kernel:expr),* $(,)?) => {$(
+        $(#[$attribute])*
+        const _: () = {
+            #[cfg(target_arch = "nvptx64")]
+            #[unsafe(export_name = ::core::concat!("__olivine_entry_", ::core::stringify!($name)))]
+            static ENTRY: unsafe fn() = $kernel().address();
+
+            #[cfg(target_arch = "nvptx64")]
+            #[unsafe(export_name = ::core::concat!("__olivine_meta_", ::core::stringify!($name)))]
+            static META: $crate::__private::Meta = $kernel().meta();
+
+            let _ = || $kernel().name();
+        };
+    )*};
+}

@@ -1,0 +1,188 @@
+//! What the threads of a block do together.
+//!
+//! Every thread of the block must make the same call to a vote, reduction or scan. If some do not,
+//! the others get an arbitrary value.
+
+use core::mem::MaybeUninit;
+use core::ops::Add;
+
+use crate::thread::{
+    block_dim_x, block_dim_y, block_dim_z, block_idx_x, block_idx_y, block_idx_z, grid_dim_x,
+    grid_dim_y, grid_dim_z, sync_threads, thread_idx_x, thread_idx_y, thread_idx_z,
+};
+use crate::{AnyBits, Stride, warp, words};
+
+intrinsic! {
+    /// The unaligned form, which is defined even when threads reach it through different branches.
+    pub(crate) fn barrier(id: u32) = "llvm.nvvm.barrier.cta.sync.all";
+}
+
+/// `major * width + minor`, for coordinates whose product the hardware bounds.
+#[inline(always)]
+fn flatten(major: u32, width: u32, minor: u32) -> u32 {
+    // SAFETY: a block has at most 1024 threads, and a grid at most 65535 blocks along y and z.
+    unsafe { major.unchecked_mul(width).unchecked_add(minor) }
+}
+
+/// The block's number among all blocks of the launch.
+#[inline(always)]
+pub fn rank() -> usize {
+    let row = flatten(block_idx_z(), grid_dim_y(), block_idx_y());
+    row as usize * grid_dim_x() as usize + block_idx_x() as usize
+}
+
+/// How many blocks the launch has.
+#[inline(always)]
+pub fn count() -> usize {
+    flatten(grid_dim_z(), grid_dim_y(), 0) as usize * grid_dim_x() as usize
+}
+
+/// How many threads a block has.
+#[inline(always)]
+pub fn size() -> u32 {
+    flatten(flatten(block_dim_z(), block_dim_y(), 0), block_dim_x(), 0)
+}
+
+/// How many warps a block has, a short last one included.
+#[inline(always)]
+pub fn warps() -> u32 {
+    size().div_ceil(warp::SIZE)
+}
+
+/// The thread's number in its block, with x running fastest.
+#[inline(always)]
+pub fn thread_rank() -> u32 {
+    flatten(
+        flatten(thread_idx_z(), block_dim_y(), thread_idx_y()),
+        block_dim_x(),
+        thread_idx_x(),
+    )
+}
+
+/// This thread's share of `0..len` when its block walks the range together.
+#[inline(always)]
+pub fn stride(len: usize) -> Stride {
+    Stride::new(thread_rank() as usize, size() as usize, len)
+}
+
+/// In how many threads of the block `predicate` holds. Also a barrier.
+#[inline(always)]
+pub fn count_true(predicate: bool) -> u32 {
+    // PTX forbids mixing `barrier.red` and `barrier.sync` on one barrier, which divergent safe
+    // code could do, so this is built from the plain barrier.
+    combine_warps(warp::ballot(predicate).count_ones(), u32::wrapping_add)
+}
+
+/// Whether `predicate` holds in any thread of the block. Also a barrier.
+#[inline(always)]
+pub fn any(predicate: bool) -> bool {
+    count_true(predicate) != 0
+}
+
+/// Whether `predicate` holds in every thread of the block. Also a barrier.
+#[inline(always)]
+pub fn all(predicate: bool) -> bool {
+    !any(!predicate)
+}
+
+/// Combines the values of all threads of the block, and gives each thread the result.
+///
+/// `combine` must be associative and commutative. The order depends only on the block's size.
+#[inline(always)]
+pub fn reduce<T: AnyBits + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    combine_warps(warp::reduce(value, &combine), combine)
+}
+
+/// The sum of the values of all threads of the block.
+#[inline(always)]
+pub fn sum<T: AnyBits + Copy + Add<Output = T>>(value: T) -> T {
+    reduce(value, T::add)
+}
+
+/// The inclusive scan: the values of threads 0 to this one, combined in order.
+///
+/// `combine` must be associative.
+#[inline(always)]
+pub fn scan<T: AnyBits + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    let in_warp = warp::scan(value, &combine);
+    match earlier_warps(in_warp, &combine) {
+        Some(earlier) => combine(earlier, in_warp),
+        None => in_warp,
+    }
+}
+
+/// The exclusive scan: the values of the threads below this one, combined in order. Thread 0 gets
+/// `identity`.
+#[inline(always)]
+pub fn scan_exclusive<T: AnyBits + Copy>(value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
+    let in_warp = warp::scan(value, &combine);
+    let below = warp::shuffle_up(in_warp, 1);
+    match (earlier_warps(in_warp, &combine), warp::lane()) {
+        (None, 0) => identity,
+        (None, _) => below,
+        (Some(earlier), 0) => earlier,
+        (Some(earlier), _) => combine(earlier, below),
+    }
+}
+
+/// Combines one value from each warp, which all of its lanes hold.
+#[inline(always)]
+fn combine_warps<T: AnyBits + Copy>(of_warp: T, combine: impl Fn(T, T) -> T) -> T {
+    if warp::lane() == 0 {
+        Scratch::store(warp::index(), of_warp);
+    }
+    sync_threads();
+    let total = Scratch::fold(warps(), combine);
+    sync_threads();
+    total
+}
+
+/// Combines the totals of the warps before this one, given each lane's scan within its warp.
+#[inline(always)]
+fn earlier_warps<T: AnyBits + Copy>(in_warp: T, combine: impl Fn(T, T) -> T) -> Option<T> {
+    if warp::lane() == warp::SIZE - 1 {
+        Scratch::store(warp::index(), in_warp);
+    }
+    sync_threads();
+    let earlier = (warp::index() > 0).then(|| Scratch::fold(warp::index(), combine));
+    sync_threads();
+    earlier
+}
+
+/// One warp's slot in shared memory.
+///
+/// Accesses are volatile, which PTX defines as relaxed atomics, so threads that disagree about the
+/// order of their calls get wrong values and nothing worse.
+#[repr(C, align(4))]
+struct Scratch<T>(T);
+
+impl<T: AnyBits + Copy> Scratch<T> {
+    #[inline(always)]
+    fn words(warp: u32) -> *mut u32 {
+        let slots = crate::shared!([Self; 32]).cast::<Self>();
+        slots.wrapping_add(warp as usize).cast()
+    }
+
+    #[inline(always)]
+    fn store(warp: u32, value: T) {
+        let slot = Self::words(warp).cast::<MaybeUninit<u32>>();
+        // SAFETY: a block has at most 32 warps, and a slot is a whole number of words.
+        words::split(&value, |i, word| unsafe {
+            slot.add(i).write_volatile(word)
+        });
+    }
+
+    #[inline(always)]
+    fn load(warp: u32) -> T {
+        // SAFETY: as in `store`.
+        words::join(|i| unsafe { Self::words(warp).add(i).read_volatile() })
+    }
+
+    /// Combines the first `warps` slots, at least one.
+    #[inline(always)]
+    fn fold(warps: u32, combine: impl Fn(T, T) -> T) -> T {
+        (1..warps).fold(Self::load(0), |total, warp| {
+            combine(total, Self::load(warp))
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! The walk that splits a range among threads.
+
+use core::iter::FusedIterator;
+
+/// One thread's share of a range of indices: a first index, then every `step`th one.
+///
+/// [`thread::stride`](crate::thread::stride), [`block::stride`](crate::block::stride) and
+/// [`warp::stride`](crate::warp::stride) make one. Indexing a slice of the range's length with it
+/// needs no bounds check.
+#[derive(Clone, Debug)]
+pub struct Stride {
+    next: usize,
+    step: usize,
+    end: usize,
+}
+
+impl Stride {
+    /// `step` is a number of threads, so it is in `1..=isize::MAX`.
+    #[inline(always)]
+    pub(crate) fn new(first: usize, step: usize, end: usize) -> Self {
+        // With both under 2^63, adding them cannot wrap around to another thread's index.
+        Self {
+            next: first,
+            step,
+            end: end.min(isize::MAX as usize),
+        }
+    }
+}
+
+impl Iterator for Stride {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let index = self.next;
+        if index >= self.end {
+            return None;
+        }
+        self.next = index.wrapping_add(self.step);
+        Some(index)
+    }
+}
+
+impl FusedIterator for Stride {}
+
+#[cfg(test)]
+mod tests {
+    use super::Stride;
+
+    #[test]
+    fn shares_cover_a_range_once() {
+        for step in 1..9 {
+            for end in 0..40 {
+                let mut visits = [0; 40];
+                (0..step)
+                    .flat_map(|first| Stride::new(first, step, end))
+                    .for_each(|i| visits[i] += 1);
+                assert!(
+                    visits
+                        .iter()
+                        .enumerate()
+                        .all(|(i, &count)| count == i32::from(i < end))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn the_largest_walk_ends() {
+        assert_eq!(
+            Stride::new(5, isize::MAX as usize, usize::MAX)
+                .take(3)
+                .count(),
+            1
+        );
+    }
+}
