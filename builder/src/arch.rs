@@ -82,6 +82,10 @@ impl Arch {
         self.suffix == Some('a')
     }
 
+    pub(crate) fn has_suffix(self) -> bool {
+        self.suffix.is_some()
+    }
+
     /// The PTX version to write, times ten.
     pub(crate) fn ptx_version(self) -> u32 {
         let known = KNOWN.iter().find(|row| row.0 == self.number);

@@ -1,13 +1,15 @@
 //! What a build gives back.
 
 use std::{
+    borrow::Cow,
+    collections::BTreeSet,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arch, Error};
+use crate::{Arch, Error, toolchain::ptxas};
 
 /// A compiled kernel crate.
 #[derive(Clone, Debug)]
@@ -56,7 +58,19 @@ impl Artifact {
     /// # Errors
     /// If `ptxas` is there and refuses the PTX.
     pub fn resources(&self) -> Result<Vec<KernelResources>, Error> {
-        Ok(self.kernels.clone())
+        let mut kernels = self.kernels.clone();
+        if let Some(ptxas) = ptxas::find() {
+            for arch in BTreeSet::from_iter(self.kernels.iter().map(|kernel| kernel.arch)) {
+                ptxas::measure(&ptxas, &self.ptx_for(arch), arch, &mut kernels)?;
+            }
+        }
+        Ok(kernels)
+    }
+
+    fn ptx_for(&self, arch: Arch) -> Cow<'_, str> {
+        let mut variants = olivine_ptx::variants::split(&self.ptx).into_iter();
+        let found = variants.find(|(target, _)| *target == arch.to_string());
+        found.map_or(Cow::Borrowed(&self.ptx), |(_, ptx)| ptx)
     }
 }
 

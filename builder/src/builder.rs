@@ -55,6 +55,7 @@ pub(crate) struct LinkOptions {
     pub backend: Backend,
     pub fma: bool,
     pub fast_math: bool,
+    pub exact_crates: BTreeSet<String>,
     pub line_info: bool,
     pub dump_dir: Option<PathBuf>,
 }
@@ -74,6 +75,7 @@ pub struct Builder {
     pub(crate) default_features: bool,
     pub(crate) overflow_checks: bool,
     pub(crate) debug_assertions: bool,
+    pub(crate) rustc_flags: Vec<String>,
     pub(crate) link: LinkOptions,
     pub(crate) llvm_library: Option<PathBuf>,
     pub(crate) output: Option<PathBuf>,
@@ -100,11 +102,13 @@ impl Builder {
             default_features: true,
             overflow_checks: false,
             debug_assertions: false,
+            rustc_flags: Vec::new(),
             link: LinkOptions {
                 archs: [Arch::default()].into(),
                 backend: Backend::default(),
                 fma: true,
                 fast_math: false,
+                exact_crates: BTreeSet::new(),
                 line_info: false,
                 dump_dir: None,
             },
@@ -164,6 +168,20 @@ impl Builder {
         self
     }
 
+    /// Keeps fusing and fast math out of the crate `name`, as they are kept out of `core` and `libm`.
+    pub fn exact_crate(mut self, name: impl AsRef<str>) -> Self {
+        self.link
+            .exact_crates
+            .insert(name.as_ref().replace('-', "_"));
+        self
+    }
+
+    /// Passes a flag to rustc for each of the GPU's crates. Of `RUSTFLAGS`, they get only `--cfg`.
+    pub fn rustc_flag(mut self, flag: impl Into<String>) -> Self {
+        self.rustc_flags.push(flag.into());
+        self
+    }
+
     /// Whether integer overflow panics. Off by default, as in a release build.
     pub fn overflow_checks(mut self, on: bool) -> Self {
         self.overflow_checks = on;
@@ -216,7 +234,7 @@ impl Builder {
     /// If the crate cannot be found or compiled, or the toolchain lacks a part. An earlier PTX file
     /// is then left as it was.
     pub fn build(&self) -> Result<Artifact, Error> {
-        Err(Error::Toolchain("the pipeline is not written yet".into()))
+        crate::pipeline::build(self)
     }
 
     /// As [`build`](Self::build), but on failure prints the error and exits, as a build script

@@ -42,6 +42,16 @@ pub enum Error {
     },
 }
 
+impl Error {
+    /// Adds a note to the errors that the toolchain could be the cause of.
+    pub(crate) fn with_note(mut self, note: &str) -> Self {
+        if let Self::Toolchain(text) | Self::Compile(text) | Self::Crash(text) = &mut self {
+            *text += &format!("\nnote: {note}");
+        }
+        self
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// Gives an I/O error the file that it is about.

@@ -12,9 +12,17 @@
 
 mod arch;
 mod artifact;
+mod build_script;
 mod builder;
+mod cargo;
+mod child;
 mod error;
+mod files;
+mod link;
+mod llvm;
+mod pipeline;
 mod report;
+mod toolchain;
 
 pub use arch::Arch;
 pub use artifact::{Artifact, KernelResources};

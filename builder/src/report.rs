@@ -2,6 +2,11 @@
 
 use serde::Serialize;
 
+use crate::{
+    link,
+    toolchain::{Toolchain, cache_dir, llvm_library, ptxas, rust_src, sysroot::Sysroot},
+};
+
 /// One tool or library that the builder uses.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -18,5 +23,65 @@ pub struct Component {
 
 /// Looks for each tool and library that the builder uses. Fetches and builds nothing.
 pub fn toolchain_report() -> Vec<Component> {
-    Vec::new()
+    let mut report = match Toolchain::find() {
+        Ok(toolchain) => vec![
+            rustc(&toolchain),
+            rust_source(&toolchain),
+            llvm(&toolchain),
+            core(&toolchain),
+        ],
+        Err(error) => vec![required("rustc", Err(error.to_string()))],
+    };
+    let ptxas = ptxas::find().map(|path| path.display().to_string());
+    let advice = "for register counts, install the CUDA toolkit or conda-forge's `cuda-nvcc-tools`";
+    report.push(Component {
+        required: false,
+        ..required("ptxas", ptxas.ok_or(advice.into()))
+    });
+    report
+}
+
+fn required(name: &'static str, found: Result<String, String>) -> Component {
+    Component {
+        name,
+        found: found.clone().ok(),
+        required: true,
+        advice: found.err(),
+    }
+}
+
+fn rustc(toolchain: &Toolchain) -> Component {
+    let found = format!("{} ({})", toolchain.release, toolchain.rustc.display());
+    Component {
+        advice: toolchain.untested_note(),
+        ..required("rustc", Ok(found))
+    }
+}
+
+fn rust_source(toolchain: &Toolchain) -> Component {
+    let found = rust_src::find(toolchain, &cache_dir()).map(|dir| dir.display().to_string());
+    let advice = format!(
+        "the first build tries to fetch it; or {}",
+        rust_src::advice(toolchain)
+    );
+    let is_needed = Sysroot::find(toolchain, &cache_dir()).is_none();
+    Component {
+        required: is_needed,
+        ..required("rust-src", found.ok_or(advice))
+    }
+}
+
+fn llvm(toolchain: &Toolchain) -> Component {
+    let opened = llvm_library::choose(toolchain, None).and_then(link::probe);
+    required("LLVM", opened.map_err(|error| error.to_string()))
+}
+
+fn core(toolchain: &Toolchain) -> Component {
+    let found =
+        Sysroot::find(toolchain, &cache_dir()).map(|sysroot| sysroot.dir.display().to_string());
+    let advice = "the first build makes it, in about half a minute";
+    Component {
+        required: false,
+        ..required("GPU sysroot", found.ok_or(advice.into()))
+    }
 }

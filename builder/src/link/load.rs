@@ -1,0 +1,156 @@
+//! Links the crates into one module, with as much of the sysroot as they call.
+
+use std::{collections::HashSet, fs, path::Path};
+
+use object::read::archive::ArchiveFile;
+
+use super::{
+    Job,
+    diagnostic::Outcome,
+    kernel::{self, Kernel},
+    passes::{builtins, memory_spaces, runtime},
+};
+use crate::llvm::{Context, Linkage, Module, Value};
+
+/// Symbols by which the device crate and the builder talk.
+pub(super) const OUR_PREFIX: &str = "__olivine_";
+
+pub(super) fn load(module: Module, job: &Job) -> Outcome<Vec<Kernel>> {
+    for compiled in &job.crates {
+        for bitcode in bitcode_in(&compiled.rlib)? {
+            module
+                .link(read(module.context(), &bitcode, &compiled.rlib)?)
+                .map_err(|error| {
+                    match error
+                        .split('\'')
+                        .nth(1)
+                        .filter(|_| error.contains("multiply defined"))
+                    {
+                        Some(symbol) => kernel::explain_duplicate(symbol, &compiled.name),
+                        None => format!("cannot link `{}`: {error}", compiled.name),
+                    }
+                })?;
+        }
+    }
+    // `#[used]` would keep whatever it points to in every kernel's module.
+    ["llvm.used", "llvm.compiler.used"]
+        .iter()
+        .filter_map(|name| module.variable(name))
+        .for_each(Value::delete);
+    let kernels = kernel::find_all(module)?;
+
+    // The sysroot may yet call what has a fixed name, such as an allocator or `memcpy`.
+    keep_only(module, |_, name| {
+        !name.starts_with("_R") || runtime::is_hook(name)
+    })?;
+    link_sysroot(module, job)?;
+    keep_only(module, |global, name| {
+        name.starts_with(OUR_PREFIX) || memory_spaces::is_visible(global)
+    })?;
+    kernel::rename_all(module, &kernels)?;
+    Ok(kernels)
+}
+
+/// Makes all other definitions internal, and removes those that nothing reaches.
+pub(super) fn keep_only(module: Module, is_root: impl Fn(Value, &str) -> bool) -> Outcome {
+    for global in module.globals() {
+        if !global.is_declaration() && !global.linkage().is_local() {
+            let keep = is_root(global, &global.name());
+            global.set_linkage(if keep {
+                Linkage::EXTERNAL
+            } else {
+                Linkage::INTERNAL
+            });
+        }
+    }
+    module.run_passes("globaldce", None)
+}
+
+/// One object of the sysroot, of which only the functions that are called get read.
+struct Library<'a> {
+    rlib: &'a Path,
+    bitcode: Vec<u8>,
+    /// Known once the library has been read.
+    defines: Option<HashSet<String>>,
+}
+
+fn link_sysroot(module: Module, job: &Job) -> Outcome {
+    let mut libraries = Vec::new();
+    for rlib in &job.sysroot {
+        libraries.extend(bitcode_in(rlib)?.into_iter().map(|bitcode| Library {
+            rlib,
+            bitcode,
+            defines: None,
+        }));
+    }
+    // Each step can need an earlier one again: `core` divides `u128`s, and a builtin may panic.
+    let mut progress = true;
+    while std::mem::take(&mut progress) {
+        builtins::call_for_missing_operations(module);
+        runtime::supply(module)?;
+        for library in &mut libraries {
+            progress |= library.link_if_needed(module)?;
+        }
+    }
+    Ok(())
+}
+
+impl Library<'_> {
+    fn link_if_needed(&mut self, module: Module) -> Outcome<bool> {
+        let missing = module
+            .globals()
+            .into_iter()
+            .filter(|global| global.is_declaration() && !global.is_intrinsic());
+        let missing = Vec::from_iter(
+            missing
+                .map(Value::name)
+                .filter(|name| !name.starts_with(OUR_PREFIX)),
+        );
+        let helps = |defines: &HashSet<String>| missing.iter().any(|name| defines.contains(name));
+        if missing.is_empty() || self.defines.as_ref().is_some_and(|defines| !helps(defines)) {
+            return Ok(false);
+        }
+        let library = read(module.context(), &self.bitcode, self.rlib)?;
+        let mut exports = library.globals();
+        exports.retain(|global| !global.is_declaration() && !global.linkage().is_local());
+        exports
+            .iter()
+            .for_each(|global| global.set_linkage(Linkage::LINK_ONCE));
+        if !helps(
+            self.defines
+                .get_or_insert_with(|| exports.into_iter().map(Value::name).collect()),
+        ) {
+            library.dispose();
+            return Ok(false);
+        }
+        module.link(library)?;
+        Ok(true)
+    }
+}
+
+fn read(context: Context, bitcode: &[u8], rlib: &Path) -> Outcome<Module> {
+    context
+        .read_bitcode(bitcode)
+        .map_err(|error| damaged(rlib, error))
+}
+
+fn bitcode_in(rlib: &Path) -> Outcome<Vec<Vec<u8>>> {
+    let bytes = fs::read(rlib).map_err(|error| damaged(rlib, error))?;
+    let archive = ArchiveFile::parse(&*bytes).map_err(|error| damaged(rlib, error))?;
+    let mut objects = Vec::new();
+    for member in archive.members() {
+        let member = member.map_err(|error| damaged(rlib, error))?;
+        let data = member.data(&*bytes).map_err(|error| damaged(rlib, error))?;
+        if member.name().ends_with(b".o") && data.starts_with(b"BC\xC0\xDE") {
+            objects.push(data.to_vec());
+        }
+    }
+    Ok(objects)
+}
+
+fn damaged(rlib: &Path, error: impl std::fmt::Display) -> String {
+    format!(
+        "cannot read `{}`: {error}\n   = help: delete the file, and it will be built again",
+        rlib.display()
+    )
+}

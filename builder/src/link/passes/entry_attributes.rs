@@ -1,0 +1,118 @@
+//! Tells LLVM what `#[kernel]` knows: launch bounds, and what each pointer may alias.
+
+use crate::{
+    link::{
+        diagnostic::{Diagnostic, Outcome},
+        kernel::{Access, Facts, Kernel},
+        program::Program,
+    },
+    llvm::{Linkage, Place, Value},
+};
+
+const FIRST_WITH_CLUSTERS: u32 = 90;
+
+pub(super) fn run(program: &mut Program) -> Outcome {
+    if program.arch.number() < FIRST_WITH_CLUSTERS {
+        leave_out_cluster_kernels(program)?;
+    }
+    for (kernel, function) in program.entries() {
+        if let Some(facts) = &kernel.facts {
+            add_bounds(function, facts);
+            for (index, &access) in facts.parameters.iter().enumerate() {
+                add_access(function, Place::parameter(index), access);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// They are still in the file, for the targets that have clusters.
+fn leave_out_cluster_kernels(program: &mut Program) -> Outcome {
+    let has_clusters = |kernel: &Kernel| {
+        kernel
+            .facts
+            .as_ref()
+            .is_some_and(|facts| facts.cluster != [0; 3])
+    };
+    for (kernel, function) in program.entries().filter(|(kernel, _)| has_clusters(kernel)) {
+        if program
+            .options
+            .archs
+            .iter()
+            .all(|arch| arch.number() < FIRST_WITH_CLUSTERS)
+        {
+            let title = format!(
+                "the kernel `{}` uses clusters, which {} does not have",
+                kernel.name, program.arch
+            );
+            return Err(Diagnostic::new(title)
+                .at(function.definition())
+                .help("build for sm_90 or later")
+                .error());
+        }
+        function.set_linkage(Linkage::INTERNAL);
+    }
+    program.kernels.retain(|kernel| !has_clusters(kernel));
+    Ok(())
+}
+
+fn add_bounds(function: Value, facts: &Facts) {
+    let max_threads = if facts.block == [0; 3] {
+        facts.max_threads
+    } else {
+        0
+    };
+    let bounds: [(&str, &[u64]); 5] = [
+        ("nvvm.reqntid", &facts.block),
+        // PTX refuses both at once.
+        ("nvvm.maxntid", &[max_threads]),
+        ("nvvm.minctasm", &[facts.min_blocks]),
+        ("nvvm.maxnreg", &[facts.max_registers]),
+        ("nvvm.cluster_dim", &facts.cluster),
+    ];
+    for (name, values) in bounds
+        .into_iter()
+        .filter(|(_, values)| values.iter().any(|&value| value != 0))
+    {
+        let values = Vec::from_iter(values.iter().map(|&value| value.max(1).to_string()));
+        function.add_string_attribute(Place::FUNCTION, name, &values.join(","));
+    }
+}
+
+fn add_access(function: Value, parameter: Place, access: Access) {
+    match access {
+        Access::ReadOnly => {
+            function.add_attribute(parameter, "noalias");
+            function.add_attribute(parameter, "readonly");
+        }
+        Access::Exclusive => function.add_attribute(parameter, "noalias"),
+        Access::GridConstant { size, align } => {
+            function.add_type_attribute(parameter, "byval", function.ty().context().bytes(size));
+            function.add_number_attribute(parameter, "align", align);
+            function.add_attribute(parameter, "readonly");
+            function.add_string_attribute(parameter, "nvvm.grid_constant", "");
+        }
+        Access::Value | Access::Aliased | Access::Raw => {}
+    }
+}
+
+/// Makes the block's size a constant in kernels that fix it.
+pub(super) fn fold_block_size(program: &mut Program) -> Outcome {
+    for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+        let Some(read) = program
+            .module
+            .function(&format!("llvm.nvvm.read.ptx.sreg.ntid.{name}"))
+        else {
+            continue;
+        };
+        for call in read.calls() {
+            let facts = program
+                .kernel(call.function())
+                .and_then(|kernel| kernel.facts.as_ref());
+            if let Some(facts) = facts.filter(|facts| facts.block != [0; 3]) {
+                call.replace_with(call.ty().constant(facts.block[axis].max(1)));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,212 @@
+//! Refuses instructions that are too new for the target, and picks a PTX version that has the rest.
+//!
+//! LLVM copies inline PTX unread, so such a mistake would show only when the module is loaded.
+
+use std::collections::HashSet;
+
+use crate::{
+    Arch,
+    link::{
+        diagnostic::{Diagnostic, Outcome, refuse},
+        program::Program,
+    },
+};
+
+/// An instruction that has all of `parts` needs this target and PTX version. The first part is the
+/// opcode, or `*` for any.
+struct Rule {
+    parts: &'static str,
+    target: Target,
+    ptx_version: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    From(u32),
+    /// Only the `a` and `f` targets in this range of architectures.
+    Specific(u32, u32),
+}
+
+const fn from(parts: &'static str, sm: u32, ptx_version: u32) -> Rule {
+    Rule {
+        parts,
+        target: Target::From(sm),
+        ptx_version,
+    }
+}
+
+const fn only(parts: &'static str, first: u32, last: u32, ptx_version: u32) -> Rule {
+    Rule {
+        parts,
+        target: Target::Specific(first, last),
+        ptx_version,
+    }
+}
+
+/// From the "Target ISA notes" of the PTX manual.
+const RULES: &[Rule] = &[
+    from("ldmatrix", 75, 65),
+    from("movmatrix", 75, 78),
+    from("tanh", 75, 70),
+    from("ex2 f16", 75, 70),
+    from("ex2 f16x2", 75, 70),
+    from("mma m16n8k8", 75, 65),
+    from("mma m8n8k16", 75, 65),
+    from("* bf16", 80, 70),
+    from("* bf16x2", 80, 70),
+    from("* tf32", 80, 70),
+    from("* NaN", 80, 70),
+    from("* L2::cache_hint", 80, 74),
+    from("* L2::256B", 80, 74),
+    from("applypriority", 80, 74),
+    from("cp async", 80, 70),
+    from("createpolicy", 80, 74),
+    from("cvt f16x2 f32", 80, 70),
+    from("cvt relu", 80, 70),
+    from("discard", 80, 74),
+    from("fma relu", 80, 70),
+    from("max f16", 80, 70),
+    from("max f16x2", 80, 70),
+    from("min f16", 80, 70),
+    from("min f16x2", 80, 70),
+    from("mbarrier", 80, 70),
+    from("mma f64", 80, 70),
+    from("mma m16n8k16", 80, 70),
+    from("mma m16n8k32", 80, 70),
+    from("mma m16n8k64", 80, 70),
+    from("redux", 80, 70),
+    from("* xorsign", 86, 72),
+    from("* e4m3x2", 89, 81),
+    from("* e5m2x2", 89, 81),
+    from("mma e4m3", 89, 84),
+    from("mma e5m2", 89, 84),
+    from("* cluster", 90, 80),
+    from("* shared::cluster", 90, 80),
+    from("add bf16", 90, 78),
+    from("add bf16x2", 90, 78),
+    from("sub bf16", 90, 78),
+    from("sub bf16x2", 90, 78),
+    from("mul bf16", 90, 78),
+    from("mul bf16x2", 90, 78),
+    from("setp bf16", 90, 78),
+    from("setp bf16x2", 90, 78),
+    from("ex2 bf16", 90, 78),
+    from("ex2 bf16x2", 90, 78),
+    from("tanh bf16", 90, 78),
+    from("tanh bf16x2", 90, 78),
+    from("atom bf16", 90, 78),
+    from("atom bf16x2", 90, 78),
+    from("atom b128", 90, 83),
+    from("atom v2", 90, 81),
+    from("atom v4", 90, 81),
+    from("red bf16", 90, 78),
+    from("red bf16x2", 90, 78),
+    from("red v2", 90, 81),
+    from("red v4", 90, 81),
+    from("red async", 90, 81),
+    from("st async", 90, 81),
+    from("cp bulk", 90, 80),
+    from("elect", 90, 80),
+    from("fence async", 90, 80),
+    from("fence tensormap::generic", 90, 83),
+    from("getctarank", 90, 78),
+    from("griddepcontrol", 90, 78),
+    from("mapa", 90, 78),
+    from("mbarrier complete_tx", 90, 80),
+    from("mbarrier expect_tx", 90, 80),
+    from("mbarrier try_wait", 90, 78),
+    from("multimem", 90, 81),
+    from("prefetch tensormap", 90, 80),
+    from("stmatrix", 90, 78),
+    from("%clusterid", 90, 78),
+    from("%nclusterid", 90, 78),
+    from("%cluster_ctaid", 90, 78),
+    from("%cluster_nctaid", 90, 78),
+    from("%cluster_ctarank", 90, 78),
+    from("%cluster_nctarank", 90, 78),
+    from("* f32x2", 100, 86),
+    from("clusterlaunchcontrol", 100, 86),
+    from("st bulk", 100, 86),
+    only("wgmma", 90, 90, 80),
+    only("setmaxnreg", 90, 121, 80),
+    only("tensormap replace", 90, 121, 83),
+    only("tcgen05", 100, 110, 86),
+];
+
+impl Rule {
+    fn applies_to(&self, mnemonic: &str) -> bool {
+        let mut parts = self.parts.split(' ');
+        let opcode = parts.next().unwrap_or_default();
+        (opcode == "*" || mnemonic.split('.').next() == Some(opcode))
+            && parts.all(|part| mnemonic.split('.').skip(1).any(|modifier| modifier == part))
+    }
+}
+
+impl Target {
+    fn allows(self, arch: Arch) -> bool {
+        match self {
+            Self::From(first) => arch.number() >= first,
+            Self::Specific(first, last) => {
+                arch.has_suffix() && (first..=last).contains(&arch.number())
+            }
+        }
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::From(first) => format!("sm_{first} or later"),
+            Self::Specific(first, _) => format!("sm_{first}a"),
+        }
+    }
+}
+
+pub(super) fn run(program: &mut Program) -> Outcome {
+    let mut errors = Vec::new();
+    let mut seen_callees = HashSet::new();
+    let mut refused = HashSet::new();
+    for call in program.module.instructions() {
+        let Some(callee) = call.callee().filter(|&callee| seen_callees.insert(callee)) else {
+            continue;
+        };
+        // NVVM's intrinsics are named after their instructions.
+        let text = callee.as_assembly().or_else(|| {
+            Some(
+                callee
+                    .name()
+                    .strip_prefix("llvm.nvvm.")?
+                    .replace("read.ptx.sreg.", "%"),
+            )
+        });
+        for mnemonic in mnemonics(&text.unwrap_or_default()) {
+            let rules = RULES.iter().filter(|rule| rule.applies_to(mnemonic));
+            program.ptx_version = rules
+                .clone()
+                .map(|rule| rule.ptx_version)
+                .fold(program.ptx_version, u32::max);
+            // The table is sorted, so the last rule that fails asks the most.
+            let Some(rule) = rules.rev().find(|rule| !rule.target.allows(program.arch)) else {
+                continue;
+            };
+            if refused.insert(mnemonic.to_owned()) {
+                let needed = rule.target.name();
+                errors.push(
+                    Diagnostic::new(format!("`{mnemonic}` needs {needed}, but the target is {}", program.arch))
+                        .at_user_of(call, program.sources)
+                        .help(format!("build for {needed} (`Builder::arch`, `--arch`), or choose another path by `olivine_device::sm()`"))
+                        .error(),
+                );
+            }
+        }
+    }
+    refuse(errors)
+}
+
+/// The words of PTX text that could be instructions or special registers.
+fn mnemonics(ptx: &str) -> impl Iterator<Item = &str> {
+    let code = ptx
+        .lines()
+        .map(|line| line.split("//").next().unwrap_or(line));
+    let words =
+        code.flat_map(|line| line.split(|c: char| c.is_whitespace() || ";,{}[]".contains(c)));
+    words.filter(|word| word.starts_with('%') || (word.contains('.') && !word.starts_with('.')))
+}

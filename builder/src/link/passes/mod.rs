@@ -1,0 +1,42 @@
+//! The passes, in the order in which they run for each target.
+
+mod atomics;
+pub(super) mod builtins;
+mod convergent;
+mod entry_attributes;
+mod fuse;
+mod instruction_set;
+mod line_info;
+pub(super) mod memory_spaces;
+mod optimize;
+mod panics;
+mod read_only;
+pub(super) mod runtime;
+mod symbols;
+mod target_queries;
+mod unloadable;
+
+pub(super) use self::optimize::llvm_options;
+use super::{diagnostic::Outcome, program::Program};
+
+type Pass = fn(&mut Program) -> Outcome;
+
+/// `builtins` and `runtime` are not here: they run while linking, since they need more linked.
+pub(super) const PASSES: &[(&str, Pass)] = &[
+    ("convergent", convergent::run),
+    ("entry-attributes", entry_attributes::run),
+    ("panics", panics::run),
+    ("target-queries", target_queries::run),
+    ("memory-spaces", memory_spaces::run),
+    ("inline", optimize::inline),
+    ("fuse", fuse::run),
+    ("block-size", entry_attributes::fold_block_size),
+    ("simplify", optimize::simplify),
+    ("optimize", optimize::run),
+    ("unloadable", unloadable::run),
+    ("instruction-set", instruction_set::run),
+    ("atomics", atomics::run),
+    ("read-only", read_only::run),
+    ("line-info", line_info::run),
+    ("symbols", symbols::run),
+];

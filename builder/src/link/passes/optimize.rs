@@ -1,0 +1,67 @@
+//! LLVM's own passes, tuned for the GPU.
+
+use crate::{
+    link::{
+        diagnostic::Outcome,
+        load::{OUR_PREFIX, keep_only},
+        program::Program,
+        sources::Rounding,
+    },
+    llvm::Place,
+};
+
+const OPTIONS: &[&str] = &[
+    // nvcc unrolls far more than LLVM does. An array stays in registers only if its loops are gone.
+    "-unroll-threshold=1200",
+];
+
+/// LLVM refuses an option that is given twice, so the user's replace ours.
+pub(in crate::link) fn llvm_options(users: &str) -> impl Iterator<Item = &str> {
+    fn name(option: &str) -> Option<&str> {
+        option.trim_start_matches('-').split('=').next()
+    }
+    let is_replaced = |ours: &str| {
+        users
+            .split_whitespace()
+            .any(|theirs| name(theirs) == name(ours))
+    };
+    OPTIONS
+        .iter()
+        .copied()
+        .filter(move |ours| !is_replaced(ours))
+        .chain(users.split_whitespace())
+}
+
+/// Inlines what must be, and `core`'s operators, so that `fuse` sees whose arithmetic they do.
+pub(super) fn inline(program: &mut Program) -> Outcome {
+    // The passes that call into the device crate have run.
+    keep_only(program.module, |_, name| !name.starts_with(OUR_PREFIX))?;
+    for function in program.module.functions() {
+        let is_operator = function.definition().is_some_and(|place| {
+            program.sources.origin(place).rounding == Rounding::AsCaller
+                && !place
+                    .file()
+                    .components()
+                    .any(|part| part.as_os_str() == "iter")
+        });
+        if is_operator && function.has_attribute(Place::FUNCTION, "inlinehint") {
+            function.add_attribute(Place::FUNCTION, "alwaysinline");
+        }
+    }
+    program.module.run_passes("always-inline", None)
+}
+
+/// Turns Rust's iterators into plain loops.
+///
+/// With a target machine LLVM knows that branches diverge, and will not thread jumps. The `Option`
+/// that each `next` returns would then stay in the loop, and hide its trip count.
+pub(super) fn simplify(program: &mut Program) -> Outcome {
+    program.module.run_passes(
+        "function(sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg)",
+        None,
+    )
+}
+
+pub(super) fn run(program: &mut Program) -> Outcome {
+    program.run_target_passes("default<O3>")
+}

@@ -1,0 +1,120 @@
+//! The steps of a build, from options to a PTX file.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use crate::{
+    Artifact, Builder,
+    build_script::BuildScript,
+    cargo::{self, Compilation, GeneratedPackage, KernelCrate},
+    error::{Error, IoContext, Result},
+    files,
+    link::Job,
+    toolchain::{self, Toolchain, llvm_library, sysroot::Sysroot, variable},
+};
+
+pub(crate) fn build(builder: &Builder) -> Result<Artifact> {
+    if builder.link.archs.is_empty() {
+        return Err(Error::Option(
+            "the list of architectures is empty; name at least one".into(),
+        ));
+    }
+    let toolchain = Toolchain::find()?;
+    build_with(builder, &toolchain).map_err(|error| match toolchain.untested_note() {
+        Some(note) => error.with_note(&note),
+        None => error,
+    })
+}
+
+fn build_with(builder: &Builder, toolchain: &Toolchain) -> Result<Artifact> {
+    let mut clock = Stopwatch::start();
+    let script = BuildScript::current();
+    let kernels = KernelCrate::locate(&builder.source, toolchain, script.as_ref())?;
+    let llvm = llvm_library::choose(toolchain, builder.llvm_library.as_deref())?;
+    let work_dir = work_dir(builder, script.as_ref())?;
+    let sysroot = Sysroot::find_or_build(toolchain, &work_dir)?;
+    clock.lap("toolchain");
+
+    let rustflags = cargo::rustflags(builder, &sysroot);
+    let package = GeneratedPackage::plan(builder, &kernels, &rustflags, &work_dir)?;
+    let _lock = files::lock(&package.dir.join("lock"), &format!("`{}`", kernels.package))?;
+    let compilation = Compilation {
+        toolchain,
+        kernels: &kernels,
+        package: &package,
+        rustflags: &rustflags,
+        work_dir: &work_dir,
+    };
+    let compiled = compilation.run()?;
+    clock.lap("cargo");
+
+    let mut options = builder.link.clone();
+    options.dump_dir = options
+        .dump_dir
+        .or(variable("OLIVINE_DUMP").map(Into::into));
+    let job = Job {
+        options,
+        llvm,
+        llvm_arguments: std::env::var("OLIVINE_LLVM_ARGS").unwrap_or_default(),
+        name: compiled.name.clone(),
+        crates: compiled.crates,
+        sysroot: sysroot.rlibs,
+    };
+    let (linked, fresh) = job.run_unless_fresh(&package.dir)?;
+    if !fresh {
+        clock.laps.extend(linked.timings);
+    }
+
+    let default_dir = script
+        .as_ref()
+        .map_or(package.dir.join(job.key()), |script| script.out_dir.clone());
+    let path = builder
+        .output
+        .clone()
+        .unwrap_or(default_dir.join(format!("{}.ptx", compiled.name)));
+    files::write_if_changed(&path, &linked.ptx)?;
+    let artifact = Artifact {
+        path,
+        ptx: linked.ptx,
+        warnings: [compiled.warnings, linked.warnings].concat(),
+        kernels: linked.kernels,
+        timings: clock.laps,
+        fresh,
+    };
+    if let Some(script) = script {
+        script.report(&compiled.inputs, &artifact);
+    }
+    Ok(artifact)
+}
+
+fn work_dir(builder: &Builder, script: Option<&BuildScript>) -> Result<PathBuf> {
+    let dir = builder
+        .work_dir
+        .clone()
+        .or(script.map(BuildScript::work_dir));
+    let dir = dir.unwrap_or_else(|| toolchain::cache_dir().join("work"));
+    let create = |dir: &Path| std::fs::create_dir_all(dir).and_then(|()| files::canonical(dir));
+    create(&dir).cannot("create", &dir)
+}
+
+/// Times one step after another.
+pub(crate) struct Stopwatch {
+    last: Instant,
+    pub laps: Vec<(String, Duration)>,
+}
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        Self {
+            last: Instant::now(),
+            laps: Vec::new(),
+        }
+    }
+
+    pub fn lap(&mut self, name: impl Into<String>) {
+        self.laps.push((name.into(), self.last.elapsed()));
+        self.last = Instant::now();
+    }
+}

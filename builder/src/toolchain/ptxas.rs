@@ -1,0 +1,65 @@
+//! Asks NVIDIA's assembler, where there is one, how many registers each kernel takes.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use super::{executable_in, on_path, variable};
+use crate::{
+    Arch, KernelResources,
+    error::{Error, IoContext, Result},
+};
+
+pub(crate) fn find() -> Option<PathBuf> {
+    let homes = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(variable);
+    let in_home = |home| executable_in(&Path::new(&home).join("bin"), "ptxas");
+    homes
+        .filter_map(in_home)
+        .next()
+        .or_else(|| on_path("ptxas"))
+}
+
+/// Fills in the registers and spills of those `kernels` that are for `arch`.
+pub(crate) fn measure(
+    ptxas: &Path,
+    ptx: &str,
+    arch: Arch,
+    kernels: &mut [KernelResources],
+) -> Result<()> {
+    let scratch = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
+    let input = scratch.path().join("kernels.ptx");
+    fs::write(&input, ptx).cannot("write", &input)?;
+    let output = Command::new(ptxas)
+        .current_dir(&scratch)
+        .args(["--verbose", &format!("--gpu-name={arch}"), "kernels.ptx"])
+        .output()
+        .cannot("run", ptxas)?;
+    let log = String::from_utf8_lossy(&output.stderr);
+    // Each toolkit knows only some targets and PTX versions, which is no fault of the kernels.
+    if log.contains("is not defined for option 'gpu-name'") || log.contains("Unsupported .version")
+    {
+        return Ok(());
+    }
+    if !output.status.success() {
+        return Err(Error::Compile(format!(
+            "ptxas refuses the PTX for {arch}:\n{}",
+            log.trim_end()
+        )));
+    }
+    for section in log.split("Compiling entry function '").skip(1) {
+        let name = section.split('\'').next();
+        let is_it =
+            |kernel: &&mut KernelResources| kernel.arch == arch && name == Some(&kernel.name);
+        if let Some(kernel) = kernels.iter_mut().find(is_it) {
+            kernel.registers = number_before(section, " registers");
+            kernel.spill_bytes = number_before(section, " bytes spill stores");
+        }
+    }
+    Ok(())
+}
+
+fn number_before<T: std::str::FromStr>(text: &str, unit: &str) -> Option<T> {
+    text.split_once(unit)?.0.rsplit(' ').next()?.parse().ok()
+}
