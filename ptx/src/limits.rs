@@ -15,8 +15,5 @@ pub const VARIABLE_BYTES: u64 = 1 << 40;
 /// The largest `.align`.
 pub const ALIGNMENT: u32 = 1 << 24;
 
-/// The most bytes that the initializers of one module may span together.
-pub const INITIALIZER_BYTES: u64 = 256 << 20;
-
 /// The most parameters of one function, and the most items in one list of operands.
 pub const LIST_ITEMS: usize = 1 << 16;

@@ -27,7 +27,7 @@ impl Parser<'_> {
             extents[0] = u64::MAX;
         }
         let mut image = Initializer::default();
-        let length = self.aggregate(&mut image, variable.ty, &extents, 0)?;
+        let length = self.aggregate(&mut image, variable.ty, &extents)?;
         if is_open {
             variable.dimensions[0] = length;
         }
@@ -37,23 +37,20 @@ impl Parser<'_> {
                 "this initializer makes the variable larger than the limit",
             ));
         }
-        self.initialized_bytes += image.bytes.len() as u64;
+
         variable.initializer = is_wanted.then_some(image);
         Ok(())
     }
 
-    /// An array of that shape, placed at `offset`. Returns how many rows it was given.
-    fn aggregate(
-        &mut self,
-        image: &mut Initializer,
-        ty: Type,
-        extents: &[u64],
-        offset: u64,
-    ) -> Result<u64> {
+    /// An array of that shape. Returns how many rows it was given.
+    ///
+    /// The specification pads a short row with zeros, but `ptxas` starts the next row straight after
+    /// it. This follows `ptxas`, so that the emulator and the GPU see the same bytes.
+    fn aggregate(&mut self, image: &mut Initializer, ty: Type, extents: &[u64]) -> Result<u64> {
         let Some((&extent, inner)) = extents.split_first() else {
-            return self.scalar(image, ty, offset).map(|()| 1);
+            return self.scalar(image, ty).map(|()| 1);
         };
-        let stride = inner.iter().product::<u64>() * u64::from(ty.size());
+
         self.expect("{")?;
         let mut rows = 0;
         while !self.eat("}")? {
@@ -65,24 +62,17 @@ impl Parser<'_> {
                     self.error(self.token, format!("more values than the array's {extent}"))
                 );
             }
-            let row = offset.saturating_add(rows.saturating_mul(stride));
-            self.nested(|parser| parser.aggregate(image, ty, inner, row))?;
+
+            self.nested(|parser| parser.aggregate(image, ty, inner))?;
             rows += 1;
         }
         Ok(rows)
     }
 
-    fn scalar(&mut self, image: &mut Initializer, ty: Type, offset: u64) -> Result<()> {
+    fn scalar(&mut self, image: &mut Initializer, ty: Type) -> Result<()> {
         let start = self.token;
         let size = ty.size() as usize;
-        if offset.saturating_add(self.initialized_bytes) >= limits::INITIALIZER_BYTES {
-            let limit = limits::INITIALIZER_BYTES >> 20;
-            return Err(self.error(
-                start,
-                format!("initializers span more than the limit of {limit} MiB"),
-            ));
-        }
-        let offset = offset as usize;
+        let offset = image.bytes.len();
         let shift = self.byte_mask()?;
         let value = if self.at_name() {
             let (symbol, generic, addend) = self.symbol_address()?;
@@ -106,7 +96,7 @@ impl Parser<'_> {
         if shift.is_some() {
             self.expect(")")?;
         }
-        image.bytes.resize(offset, 0);
+
         image.bytes.extend_from_slice(&value.to_le_bytes()[..size]);
         Ok(())
     }
@@ -145,9 +135,10 @@ impl Parser<'_> {
 
 fn encode(constant: Constant, ty: Type) -> Option<i128> {
     Some(match (constant, ty) {
-        (Constant::F32(bits), Type::F32 | Type::B32) => bits.into(),
+        // `ptxas` does not widen an `0f` literal: it keeps the bits.
+        (Constant::F32(bits), Type::F32 | Type::B32 | Type::F64 | Type::B64) => bits.into(),
         (Constant::F64(bits), Type::F64 | Type::B64) => bits.into(),
-        (Constant::F32(bits), Type::F64) => f64::from(f32::from_bits(bits)).to_bits().into(),
+
         (Constant::F64(bits), Type::F32 | Type::B32) => {
             (f64::from_bits(bits) as f32).to_bits().into()
         }

@@ -35,7 +35,7 @@ pub(crate) fn parse(text: &str, detail: Detail) -> Result<Module> {
         detail,
         depth: 0,
         in_call: false,
-        initialized_bytes: 0,
+
         spelled_out_bytes: 0,
     }
     .module()
@@ -49,8 +49,7 @@ struct Parser<'a> {
     depth: usize,
     /// In a `call`, `(1)` is a list of arguments. Elsewhere it is an expression.
     in_call: bool,
-    // A short text can ask for much memory in two ways. These keep count of both.
-    initialized_bytes: u64,
+    /// The length of all labels that ranges stood for, since a short text could ask for very many.
     spelled_out_bytes: u64,
 }
 

@@ -89,11 +89,6 @@ fn a_short_text_cannot_ask_for_much_memory() {
     refuses(&kernel(".local .b8 a[-1];"), 5, "limit");
     refuses(&kernel("t: .branchtargets a<4000000000>;"), 5, "limit");
     refuses(
-        &format!("{HEADER}.global .u8 a[2][100000000000] = {{{{1}}, {{1}}}};"),
-        4,
-        "limit",
-    );
-    refuses(
         &kernel(&format!("op {};", "1,".repeat(limits::LIST_ITEMS + 1))),
         5,
         "limit",

@@ -90,7 +90,7 @@ fn initializers_become_bytes() {
     let short_row = parse(&format!("{HEADER}.global .u8 a[2][3] = {{{{1}}, {{2}}}};")).unwrap();
     assert_eq!(
         short_row.variables[0].initializer.as_ref().unwrap().bytes,
-        [1, 0, 0, 2]
+        [1, 2]
     );
 }
 
