@@ -4,6 +4,8 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::driver::{DriverError, code};
+
 /// A `Result` whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -86,6 +88,20 @@ impl Error {
         self
     }
 
+    /// Adds a line after the message.
+    pub(crate) fn note(mut self, note: &str) -> Self {
+        let message = &mut Arc::make_mut(&mut self.0).message;
+        *message += "\nnote: ";
+        *message += note;
+        self
+    }
+
+    /// Whether one is a clone of the other.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    #[cold]
     pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
     }
@@ -128,3 +144,38 @@ impl fmt::Debug for Error {
 
 // The message already includes the detail, so there is no `source` to print a second time.
 impl StdError for Error {}
+
+impl From<DriverError> for Error {
+    #[cold]
+    fn from(error: DriverError) -> Self {
+        let kind = match error.code() {
+            _ if error.is_fault() => ErrorKind::Fault,
+            code::NO_DRIVER | code::STUB_LIBRARY => ErrorKind::NoDriver,
+            code::NO_DEVICE | code::INVALID_DEVICE => ErrorKind::NoDevice,
+            code::NOT_SUPPORTED | code::UNSUPPORTED_LIMIT | code::PEER_ACCESS_UNSUPPORTED => {
+                ErrorKind::Unsupported
+            }
+            code::INVALID_VALUE => ErrorKind::InvalidInput,
+            code::OUT_OF_MEMORY => ErrorKind::OutOfMemory,
+            code::INVALID_IMAGE
+            | code::NO_BINARY_FOR_GPU
+            | code::INVALID_PTX
+            | code::UNSUPPORTED_PTX_VERSION
+            | code::INVALID_SOURCE => ErrorKind::InvalidModule,
+            code::NOT_FOUND => ErrorKind::NotFound,
+            code::LAUNCH_OUT_OF_RESOURCES
+            | code::COOPERATIVE_LAUNCH_TOO_LARGE
+            | code::INVALID_CLUSTER_SIZE => ErrorKind::InvalidLaunch,
+            code::INVALID_RESOURCE_TYPE | code::INVALID_RESOURCE_CONFIGURATION => {
+                ErrorKind::Partition
+            }
+            _ => ErrorKind::Driver,
+        };
+        Self(Arc::new(Inner {
+            kind,
+            message: error.to_string(),
+            driver_code: (error.code() != code::NO_DRIVER).then_some(error.code()),
+            detail: error.finding(),
+        }))
+    }
+}

@@ -1,0 +1,229 @@
+//! A GPU, real or emulated, seen through one context.
+
+mod context;
+mod lifecycle;
+mod memory;
+mod parameters;
+mod properties;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, Weak};
+
+pub(crate) use context::Context;
+use context::Origin;
+pub use memory::MemoryInfo;
+pub use parameters::{CachePreference, Limit, Scheduling};
+pub use properties::Attribute;
+pub(crate) use properties::Properties;
+
+use crate::driver::{self, ContextHandle, Driver, EmulatorOptions};
+use crate::memory::Pool;
+use crate::panics::Watches;
+use crate::stream::{Priority, Stream, StreamCore};
+use crate::sync::lock;
+use crate::{Error, ErrorKind, Result};
+
+/// The open devices, so that one context has one `Device`, whoever asks for it.
+static OPEN: Mutex<Vec<Weak<DeviceCore>>> = Mutex::new(Vec::new());
+
+/// A GPU, real or emulated, and a context on it.
+///
+/// Clones are cheap and are the same device. It works from any thread, and leaves each thread's
+/// current context alone. The context lives until the device and all that it made are dropped, in
+/// any order.
+#[derive(Clone)]
+pub struct Device(Arc<DeviceCore>);
+
+/// Fields drop in order: the stream drains before its memory goes.
+struct DeviceCore {
+    default_stream: Arc<StreamCore>,
+    pool: Option<Pool>,
+    watches: Watches,
+    properties: Properties,
+    context: Arc<Context>,
+}
+
+impl Device {
+    /// Opens the GPU with this ordinal, in the primary context that other CUDA libraries share.
+    pub fn new(ordinal: u32) -> Result<Self> {
+        let count = Self::count()?;
+        check_ordinal(ordinal, count)?;
+        Self::primary(driver::cuda::open(ordinal)?)
+    }
+
+    /// Opens GPU 0.
+    pub fn try_default() -> Result<Self> {
+        Self::new(0)
+    }
+
+    /// Opens GPU 0, or an emulator if the machine has no driver or no GPU. A GPU that is there and
+    /// fails to open is an error. [`Device::is_emulated`] tells which it was.
+    pub fn auto() -> Result<Self> {
+        match Self::try_default() {
+            Err(error) if matches!(error.kind(), ErrorKind::NoDriver | ErrorKind::NoDevice) => {
+                Self::emulator()
+            }
+            opened => opened,
+        }
+    }
+
+    /// Makes a new, separate device that runs kernels on the CPU, shaped like an H100.
+    pub fn emulator() -> Result<Self> {
+        Self::emulator_with(EmulatorOptions::default())
+    }
+
+    /// Makes a new emulated machine, and opens its GPU 0.
+    pub fn emulator_with(options: EmulatorOptions) -> Result<Self> {
+        Self::primary(driver::emulator::open(&options)?)
+    }
+
+    /// How many real GPUs the driver sees.
+    pub fn count() -> Result<u32> {
+        Ok(driver::cuda::device_count()?)
+    }
+
+    /// Opens another GPU of the same machine, real or emulated.
+    pub fn sibling(&self, ordinal: u32) -> Result<Self> {
+        check_ordinal(ordinal, self.driver().device_count())?;
+        Self::primary(self.driver().sibling(ordinal)?)
+    }
+
+    /// Creates a second context on this GPU. It shares no kernels or streams with the first, takes
+    /// turns with it, and costs much memory: streams and partitions are usually the better tool.
+    pub fn new_context(&self) -> Result<Self> {
+        Self::created(self.0.context.shared_driver())
+    }
+
+    fn primary(driver: Arc<dyn Driver>) -> Result<Self> {
+        let handle = driver.primary_retain()?;
+        Self::open(Context::adopt(driver, handle, Origin::Primary))
+    }
+
+    fn created(driver: Arc<dyn Driver>) -> Result<Self> {
+        let handle = driver.context_create(0)?;
+        Self::open(Context::adopt(driver, handle, Origin::Created))
+    }
+
+    /// The device that already has this context, or else a new one.
+    fn open(context: Arc<Context>) -> Result<Self> {
+        let mut open = lock(&OPEN);
+        open.retain(|core| core.strong_count() > 0);
+        // These outlive the lock: one may be the last of its device, whose drop waits for work.
+        let others: Vec<_> = open.iter().filter_map(Weak::upgrade).map(Self).collect();
+        let known = others.iter().find(|other| {
+            other.driver().machine_id() == context.driver().machine_id()
+                && other.ordinal() == context.driver().ordinal()
+                && other.context_handle() == context.handle()
+        });
+        let device = match known {
+            Some(device) => Ok(device.clone()),
+            None => Self::build(context).inspect(|device| open.push(Arc::downgrade(&device.0))),
+        };
+        drop(open);
+        device
+    }
+
+    fn build(context: Arc<Context>) -> Result<Self> {
+        Ok(Self(Arc::new(DeviceCore {
+            properties: Properties::read(&context)?,
+            default_stream: StreamCore::create(&context, None, Priority::NORMAL)?,
+            pool: Pool::create(&context)?,
+            watches: Watches::new(context.clone()),
+            context,
+        })))
+    }
+
+    /// The stream that the device's own copies and allocations use. It is an ordinary stream, and
+    /// does not synchronise with CUDA's legacy null stream.
+    pub fn default_stream(&self) -> Stream {
+        Stream::from_parts(self.clone(), self.0.default_stream.clone())
+    }
+
+    /// Creates a stream that may use all the device's SMs.
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(Priority::NORMAL)
+    }
+
+    /// Creates a stream whose blocks are scheduled before, or after, those of others.
+    pub fn stream_with_priority(&self, priority: Priority) -> Result<Stream> {
+        Stream::create(self, None, priority)
+    }
+
+    /// Waits for all streams of this device, its partitions' too.
+    ///
+    /// # Errors
+    ///
+    /// A fault, a panic that no call has returned yet, or a failure that a `Drop` could not return.
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.context.drain()?;
+        self.collect_freed();
+        self.0.context.reports().take_any().map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> &dyn Driver {
+        self.0.context.driver()
+    }
+
+    pub(crate) fn context_handle(&self) -> ContextHandle {
+        self.0.context.handle()
+    }
+
+    pub(crate) fn default_core(&self) -> &Arc<StreamCore> {
+        &self.0.default_stream
+    }
+
+    pub(crate) fn pool(&self) -> Option<&Pool> {
+        self.0.pool.as_ref()
+    }
+
+    pub(crate) fn watches(&self) -> &Watches {
+        &self.0.watches
+    }
+
+    #[inline]
+    pub(crate) fn properties(&self) -> &Properties {
+        &self.0.properties
+    }
+
+    /// Whether handles and addresses of the two may meet in one driver call.
+    pub(crate) fn shares_machine_with(&self, other: &Context) -> bool {
+        self.driver().machine_id() == other.driver().machine_id()
+    }
+}
+
+fn check_ordinal(ordinal: u32, count: u32) -> Result<()> {
+    let choices = match count {
+        _ if ordinal < count => return Ok(()),
+        0 => "the driver sees none; the emulator runs without one".to_owned(),
+        1 => "the only one is 0".to_owned(),
+        _ => format!("the ordinals are 0 to {}", count - 1),
+    };
+    let message = format!("there is no GPU {ordinal}: {choices}");
+    Err(Error::new(ErrorKind::NoDevice, message))
+}
+
+/// Devices are equal when they are the same context.
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Device")
+            .field("name", &self.name())
+            .field("ordinal", &self.ordinal())
+            .field("emulated", &self.is_emulated())
+            .finish_non_exhaustive()
+    }
+}

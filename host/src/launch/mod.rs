@@ -1,0 +1,108 @@
+//! Launching kernels.
+
+pub(crate) mod args;
+mod config;
+mod limits;
+mod pack;
+
+pub use args::{ArgList, KernelArg, KernelArgs, KernelPtr};
+pub use config::{Dim3, LaunchConfig};
+pub(crate) use pack::{Pack, bytes_of};
+
+use crate::driver::Launch;
+use crate::module::Function;
+use crate::ordering::WatchedKernel;
+use crate::stream::Work;
+use crate::{Error, ErrorKind, Result, Stream};
+
+impl Stream {
+    /// Queues a kernel. The number and sizes of the arguments are checked, and so is the shape.
+    ///
+    /// # Safety
+    ///
+    /// The arguments have the types that the kernel expects, and the kernel is sound for them and
+    /// for this shape: it has no data race, stays within its buffers, writes only valid values,
+    /// and writes none that it was given by `&`. In a capture, that holds for every replay.
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+    ) -> Result<()> {
+        let mut pack = Pack::new(function);
+        args.pack_all(&mut pack);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_packed(config, &mut pack) }
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`].
+    pub(crate) unsafe fn launch_packed(
+        &self,
+        mut config: LaunchConfig,
+        pack: &mut Pack<'_>,
+    ) -> Result<()> {
+        let (device, function) = (self.device(), pack.function());
+        if function.device() != device {
+            let message = format!(
+                "kernel `{}` was loaded on another device or context than the stream's: \
+                 load its module there too",
+                function.name()
+            );
+            return Err(Error::new(ErrorKind::InvalidLaunch, message));
+        }
+        pack.check()?;
+        if config.grid.count() == 0 {
+            return Ok(());
+        }
+        config.cooperative |= function.needs().cooperative;
+        limits::check(self, function, &config)?;
+
+        let mut watched = None;
+        if function.needs().watch {
+            let watch = device.watches().take()?;
+            pack.hidden_word(watch.address());
+            let name = function.shared_name();
+            watched = Some(WatchedKernel { watch, name });
+        }
+        pack.accesses.push(function.code());
+        let launch = Launch {
+            function: function.handle(),
+            grid: config.grid.into(),
+            block: config.block.into(),
+            shared_bytes: config.shared_bytes,
+            cluster: config.cluster.map(Into::into),
+            cooperative: config.cooperative,
+            params: &pack.bytes,
+        };
+        // SAFETY: the caller vouches for the kernel. The accesses order its memory and its module,
+        // and keep them until it is over.
+        let enqueue = |stream| unsafe { device.driver().launch(stream, &launch) };
+        self.submit(&pack.accesses, Work::Kernel(watched), enqueue)
+            .map_err(|error| match error.is_kernel_fault() {
+                // An earlier kernel's, which this one only ran into.
+                true => error,
+                false => error.context(format_args!("cannot launch kernel `{}`", function.name())),
+            })
+    }
+
+    /// The largest grid of such blocks that this stream's SMs hold all at once. It suits kernels
+    /// that stride over their data, and cooperative ones.
+    pub fn resident_grid(
+        &self,
+        function: &Function,
+        block: impl Into<Dim3>,
+        shared_bytes: u32,
+    ) -> Result<LaunchConfig> {
+        let block = block.into();
+        let threads = u32::try_from(block.count()).unwrap_or(u32::MAX);
+        limits::check(
+            self,
+            function,
+            &LaunchConfig::new(1, block).shared(shared_bytes),
+        )?;
+        let blocks = function.blocks_per_sm(threads, shared_bytes)?.max(1) * self.sm_count();
+        Ok(LaunchConfig::new(blocks, block).shared(shared_bytes))
+    }
+}

@@ -1,0 +1,194 @@
+//! A launch's arguments, laid out as the kernel's parameters.
+
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+
+use crate::memory::{Access, Span};
+use crate::module::Function;
+use crate::ordering::Mode;
+use crate::{DeviceCopy, Error, ErrorKind, Result};
+
+/// A value's bytes. Its padding holds whatever was there.
+pub(crate) fn bytes_of<T: DeviceCopy>(value: &T) -> SmallVec<[u8; 16]> {
+    let mut bytes = SmallVec::from_elem(0, size_of::<T>());
+    write_frozen(value, &mut bytes);
+    bytes
+}
+
+#[inline]
+fn write_frozen<T: DeviceCopy>(value: &T, bytes: &mut [u8]) {
+    assert_eq!(bytes.len(), size_of::<T>());
+    let to = bytes.as_mut_ptr().cast::<MaybeUninit<u8>>();
+    // SAFETY: the lengths are equal. Padding makes some of `bytes` uninitialised, until the
+    // assembly below: the compiler must assume that it wrote them all.
+    unsafe {
+        to.copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), size_of::<T>());
+        #[cfg(not(miri))]
+        std::arch::asm!("/* {0} */", in(reg) to, options(nostack, preserves_flags));
+    }
+}
+
+/// The first parameter whose size was wrong.
+struct Misfit {
+    argument: usize,
+    parameter: usize,
+    size: usize,
+}
+
+/// Parameter bytes, and the memory that they point to. Filling it does not allocate or fail:
+/// mistakes are kept for [`Pack::check`].
+// `pub` because a sealed trait names it. No path from outside reaches it.
+pub struct Pack<'a> {
+    function: &'a Function,
+    pub(super) bytes: SmallVec<[u8; 256]>,
+    pub(super) accesses: SmallVec<[Access<'a>; 8]>,
+    arguments: usize,
+    parameters: usize,
+    misfit: Option<Misfit>,
+    /// The first argument that is another device's buffer.
+    stranger: Option<usize>,
+}
+
+impl<'a> Pack<'a> {
+    #[inline]
+    pub(crate) fn new(function: &'a Function) -> Self {
+        Self {
+            function,
+            bytes: SmallVec::new(),
+            accesses: SmallVec::new(),
+            arguments: 0,
+            parameters: 0,
+            misfit: None,
+            stranger: None,
+        }
+    }
+
+    /// Adds an argument that is passed by value. One of no size is no parameter.
+    #[inline]
+    pub(crate) fn value<T: DeviceCopy>(&mut self, value: &T) {
+        self.arguments += 1;
+        if size_of::<T>() > 0 {
+            write_frozen(value, self.parameter(size_of::<T>(), align_of::<T>()));
+        }
+    }
+
+    /// Like `value`, for one that is known only by its bytes.
+    pub(crate) fn raw(&mut self, bytes: &[u8]) {
+        self.arguments += 1;
+        if !bytes.is_empty() {
+            let align = 1 << bytes.len().trailing_zeros().min(3);
+            self.parameter(bytes.len(), align).copy_from_slice(bytes);
+        }
+    }
+
+    /// Adds an address.
+    #[inline]
+    pub(crate) fn pointer(&mut self, span: &'a Span, mode: Mode) {
+        self.arguments += 1;
+        // A kernel may take `&[AtomicU32]` where the host has `&[u32]`.
+        let written = self.function.writes_through(self.parameters);
+        self.uses(span, if written { Mode::Update } else { mode });
+        self.word(span.address());
+    }
+
+    /// Adds an address and a length.
+    #[inline]
+    pub(crate) fn slice(&mut self, span: &'a Span, len: usize, mode: Mode) {
+        self.pointer(span, mode);
+        self.word(len as u64);
+    }
+
+    /// Orders the launch with memory that the last argument refers to in some other way.
+    #[inline]
+    pub(crate) fn uses(&mut self, span: &'a Span, mode: Mode) {
+        if span.device() != self.function.device() {
+            self.stranger.get_or_insert(self.arguments);
+        }
+        self.accesses.push(span.access(mode));
+    }
+
+    #[inline]
+    fn word(&mut self, word: u64) {
+        self.parameter(8, 8).copy_from_slice(&word.to_le_bytes());
+    }
+
+    /// Room for the next parameter.
+    #[inline]
+    fn parameter(&mut self, size: usize, align: usize) -> &mut [u8] {
+        let slot = self
+            .function
+            .layout()
+            .and_then(|all| all.get(self.parameters));
+        let offset = match slot {
+            Some(slot) if slot.size == size && self.misfit.is_none() => slot.offset,
+            Some(_) => {
+                self.misfit.get_or_insert(Misfit {
+                    argument: self.arguments,
+                    parameter: self.parameters,
+                    size,
+                });
+                self.bytes.len()
+            }
+            None => self.bytes.len().next_multiple_of(align),
+        };
+        self.parameters += 1;
+        self.bytes.resize(offset + size, 0);
+        &mut self.bytes[offset..]
+    }
+
+    /// Adds the parameter that the loader gave to a kernel that can panic.
+    pub(super) fn hidden_word(&mut self, word: u64) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
+        self.bytes.extend_from_slice(&word.to_le_bytes());
+    }
+
+    #[inline]
+    pub(super) fn function(&self) -> &'a Function {
+        self.function
+    }
+
+    /// Whether the arguments fit the kernel.
+    #[inline]
+    pub(super) fn check(&self) -> Result<()> {
+        let counted = self
+            .function
+            .layout()
+            .is_none_or(|all| all.len() == self.parameters);
+        match counted && self.misfit.is_none() && self.stranger.is_none() {
+            true => Ok(()),
+            false => Err(self.explain()),
+        }
+    }
+
+    #[cold]
+    fn explain(&self) -> Error {
+        let (name, layout) = (self.function.name(), self.function.layout().unwrap_or(&[]));
+        let sizes: Vec<_> = layout.iter().map(|slot| slot.size.to_string()).collect();
+        let takes = match layout.len() {
+            0 => "no parameters".to_owned(),
+            1 => format!("1 parameter, of {} bytes", sizes[0]),
+            count => format!("{count} parameters, of {} bytes", sizes.join(", ")),
+        };
+        let message = match (self.stranger, &self.misfit) {
+            (Some(argument), _) => format!(
+                "argument {argument} of kernel `{name}` is a buffer of another device or context: \
+                 `copy` it to the kernel's"
+            ),
+            (None, Some(misfit)) if layout.len() == self.parameters => format!(
+                "argument {} of kernel `{name}` has {} bytes, but parameter {} takes {}: \
+                 the kernel takes {takes}",
+                misfit.argument,
+                misfit.size,
+                misfit.parameter + 1,
+                layout[misfit.parameter].size,
+            ),
+            _ => format!(
+                "kernel `{name}` takes {takes}, but the arguments make {}: a slice makes two \
+                 (address and length), and a bare pointer or a value one",
+                self.parameters,
+            ),
+        };
+        Error::new(ErrorKind::InvalidLaunch, message)
+    }
+}

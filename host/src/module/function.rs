@@ -1,0 +1,247 @@
+//! One kernel of a module.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use olivine_ptx::LaunchBounds;
+
+use super::{KernelOutline, Module};
+use crate::driver::{FunctionHandle, ParamSlot};
+use crate::memory::Access;
+use crate::ordering::{Extent, Mode};
+use crate::panics::Needs;
+use crate::typed::KernelHeader;
+use crate::{Device, Error, ErrorKind, Result};
+
+/// A number that the driver knows about a compiled kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FunctionAttribute {
+    /// The largest block that it can run with.
+    MaxThreadsPerBlock = 0,
+    /// Bytes of static shared memory for each block.
+    SharedBytes = 1,
+    /// Bytes of constant memory.
+    ConstantBytes = 2,
+    /// Bytes of local memory for each thread: its stack and spills.
+    LocalBytes = 3,
+    /// Registers for each thread.
+    Registers = 4,
+    /// The PTX target that it was written for: 75 is `sm_75`.
+    PtxVersion = 5,
+    /// The target that it was compiled to.
+    BinaryVersion = 6,
+    /// The most dynamic shared memory that it is allowed now. Launches raise this by themselves.
+    MaxDynamicSharedBytes = 8,
+    /// The percentage of an SM's fast memory that it would like as shared memory, or -1.
+    PreferredSharedCarveout = 9,
+    /// Whether its clusters may have more than 8 blocks.
+    NonPortableClusterSizeAllowed = 14,
+}
+
+/// A kernel that is ready to [launch](crate::Stream::launch). It keeps its module loaded.
+#[derive(Clone)]
+pub struct Function(Arc<Kernel>);
+
+struct Kernel {
+    handle: FunctionHandle,
+    name: Arc<str>,
+    /// `None` for a binary's kernel, if the driver is too old to tell.
+    layout: Option<Vec<ParamSlot>>,
+    bounds: LaunchBounds,
+    needs: Needs,
+    header: Option<KernelHeader>,
+    max_threads: u32,
+    static_shared: u32,
+    /// The dynamic shared memory that the driver is known to allow.
+    allowed_shared: AtomicU32,
+    module: Module,
+}
+
+impl Function {
+    pub(super) fn new(
+        module: &Module,
+        handle: FunctionHandle,
+        name: &str,
+        outline: Option<&KernelOutline>,
+    ) -> Result<Self> {
+        let device = module.device();
+        let read = |attribute: FunctionAttribute| -> Result<u32> {
+            let value = device
+                .driver()
+                .function_attribute(handle, attribute as i32)?;
+            Ok(value.max(0).unsigned_abs())
+        };
+        let layout = match outline {
+            None => device.driver().function_params(handle)?,
+            Some(outline) => {
+                let slots = outline.signature.parameters.iter().map(|p| ParamSlot {
+                    offset: p.offset,
+                    size: p.size,
+                });
+                Some(slots.collect())
+            }
+        };
+        let static_shared = read(FunctionAttribute::SharedBytes)?;
+        let plain_shared = device.properties().plain_shared;
+        Ok(Self(Arc::new(Kernel {
+            handle,
+            name: name.into(),
+            layout,
+            bounds: outline.map(|o| o.signature.bounds).unwrap_or_default(),
+            needs: outline.map(|o| o.needs).unwrap_or_default(),
+            header: outline.and_then(|o| o.header.clone()),
+            max_threads: read(FunctionAttribute::MaxThreadsPerBlock)?,
+            static_shared,
+            allowed_shared: AtomicU32::new(plain_shared.saturating_sub(static_shared)),
+            module: module.clone(),
+        })))
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The module that it is in.
+    pub fn module(&self) -> &Module {
+        &self.0.module
+    }
+
+    /// The largest block that it can run with, given its registers and launch bounds.
+    #[inline]
+    pub fn max_threads_per_block(&self) -> u32 {
+        self.0.max_threads
+    }
+
+    /// Asks the driver about the compiled kernel.
+    pub fn attribute(&self, attribute: FunctionAttribute) -> Result<i32> {
+        let driver = self.device().driver();
+        Ok(driver.function_attribute(self.0.handle, attribute as i32)?)
+    }
+
+    /// Asks for this percentage of an SM's fast memory as shared memory. It is a hint.
+    pub fn set_shared_carveout(&self, percent: u8) -> Result<()> {
+        if percent > 100 {
+            let message = format!("a carveout of {percent}% is more than all");
+            return Err(Error::invalid_input(message));
+        }
+        self.set(FunctionAttribute::PreferredSharedCarveout, percent.into())
+    }
+
+    /// Allows clusters of more than 8 blocks, which not every GPU can run.
+    pub fn allow_large_clusters(&self) -> Result<()> {
+        self.set(FunctionAttribute::NonPortableClusterSizeAllowed, 1)
+    }
+
+    /// How many such blocks one SM holds at once. [`Stream::resident_grid`] fills a partition.
+    ///
+    /// [`Stream::resident_grid`]: crate::Stream::resident_grid
+    pub fn blocks_per_sm(&self, block_threads: u32, shared_bytes: u32) -> Result<u32> {
+        if block_threads == 0 {
+            return Err(Error::invalid_input("a block needs at least 1 thread"));
+        }
+        self.allow_shared(shared_bytes)?;
+        let driver = self.device().driver();
+        Ok(driver.blocks_per_sm(self.0.handle, block_threads, shared_bytes as usize)?)
+    }
+
+    /// The block size that keeps the most threads on an SM.
+    pub fn best_block_size(&self, shared_bytes: u32) -> Result<u32> {
+        if let Some(block) = self.0.bounds.required_threads {
+            return Ok(block.iter().product());
+        }
+        self.allow_shared(shared_bytes)?;
+        let driver = self.device().driver();
+        Ok(driver.best_block_size(self.0.handle, shared_bytes as usize)?)
+    }
+
+    /// The `CUfunction`. It stays ours, and is valid while this function lives. A Rust kernel that
+    /// can panic has a hidden last parameter, so only we can launch it.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.0.handle.as_raw()
+    }
+
+    fn set(&self, attribute: FunctionAttribute, value: i32) -> Result<()> {
+        let driver = self.device().driver();
+        Ok(driver.set_function_attribute(self.0.handle, attribute as i32, value)?)
+    }
+
+    /// Opts in to large shared memory, if `bytes` needs that.
+    #[inline]
+    pub(crate) fn allow_shared(&self, bytes: u32) -> Result<()> {
+        match bytes <= self.0.allowed_shared.load(Ordering::Acquire) {
+            true => Ok(()),
+            false => self.allow_all_shared(bytes),
+        }
+    }
+
+    /// Always the device's maximum, so that threads cannot lower the limit under each other.
+    #[cold]
+    fn allow_all_shared(&self, bytes: u32) -> Result<()> {
+        let (total, fixed) = (self.device().properties().max_shared, self.0.static_shared);
+        let most = total.saturating_sub(fixed);
+        if bytes > most {
+            let message = format!(
+                "kernel `{}` cannot have {bytes} bytes of dynamic shared memory: the most is \
+                 {most}, since a block can have {total} and its static part takes {fixed}",
+                self.name()
+            );
+            return Err(Error::new(ErrorKind::InvalidLaunch, message));
+        }
+        self.set(FunctionAttribute::MaxDynamicSharedBytes, most.cast_signed())?;
+        self.0.allowed_shared.store(most, Ordering::Release);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> &Device {
+        self.0.module.device()
+    }
+
+    pub(crate) fn handle(&self) -> FunctionHandle {
+        self.0.handle
+    }
+
+    pub(crate) fn shared_name(&self) -> Arc<str> {
+        self.0.name.clone()
+    }
+
+    #[inline]
+    pub(crate) fn layout(&self) -> Option<&[ParamSlot]> {
+        self.0.layout.as_deref()
+    }
+
+    pub(crate) fn bounds(&self) -> &LaunchBounds {
+        &self.0.bounds
+    }
+
+    pub(crate) fn needs(&self) -> Needs {
+        self.0.needs
+    }
+
+    /// What the builder wrote about a Rust kernel.
+    #[inline]
+    pub(crate) fn header(&self) -> Option<&KernelHeader> {
+        self.0.header.as_ref()
+    }
+
+    /// Whether the kernel is known to write through the pointer that is this parameter.
+    #[inline]
+    pub(crate) fn writes_through(&self, parameter: usize) -> bool {
+        self.header().is_some_and(|header| header.writes(parameter))
+    }
+
+    /// What a launch does to the module.
+    pub(crate) fn code(&self) -> Access<'_> {
+        Access::new(&self.0.module.0.code, Extent::ALL, Mode::Execute)
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Function").field(&self.name()).finish()
+    }
+}

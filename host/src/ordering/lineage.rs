@@ -1,0 +1,316 @@
+//! Which bytes depend on a launch that panicked.
+//!
+//! A panic is seen long after later work was queued. So from the first launch that may yet turn
+//! out to have panicked, operations are logged, and the log is replayed when an answer is needed.
+//! While no such launch is in flight and nothing is spoiled, nothing is logged.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use smallvec::SmallVec;
+
+use super::{Extent, Mode, QueueId, Slot, Touch};
+use crate::Error;
+
+/// A log shorter than this is trimmed at its front alone.
+const SHORT_LOG: usize = 2048;
+
+#[derive(Clone)]
+struct Stain {
+    extent: Extent,
+    cause: Error,
+    /// A spoiled launch ran in this module, and may have written any global. That spoils what is
+    /// read from them, but not the module's next launch: it could never be used again.
+    incidental: bool,
+}
+
+#[derive(Clone, Default)]
+struct Stains(BTreeMap<Slot, Vec<Stain>>);
+
+impl Stains {
+    fn read_by(&self, touch: &Touch) -> Option<&Error> {
+        if touch.mode == Mode::Overwrite {
+            return None;
+        }
+        let counts = |stain: &&Stain| !(stain.incidental && touch.mode == Mode::Execute);
+        let mut stains = self.0.get(&touch.slot)?.iter().filter(counts);
+        let stain = stains.find(|stain| stain.extent.overlaps(touch.extent))?;
+        Some(&stain.cause)
+    }
+
+    fn apply(&mut self, entry: &Entry) {
+        if self.0.is_empty() && entry.failure.is_none() {
+            return;
+        }
+        let inherited = || entry.touches.iter().find_map(|touch| self.read_by(touch));
+        let cause = entry.failure.as_ref().or_else(inherited).cloned();
+        for touch in &entry.touches {
+            match (&cause, touch.mode) {
+                (None, Mode::Overwrite) => self.clear(touch),
+                (None, _) | (_, Mode::Read) => {}
+                (Some(cause), mode) => {
+                    let incidental = mode == Mode::Execute;
+                    let stains = self.0.entry(touch.slot).or_default();
+                    stains.retain(|s| s.incidental != incidental || !touch.extent.covers(s.extent));
+                    stains.push(Stain {
+                        extent: touch.extent,
+                        cause: cause.clone(),
+                        incidental,
+                    });
+                }
+            }
+        }
+    }
+
+    fn clear(&mut self, touch: &Touch) {
+        let Some(stains) = self.0.remove(&touch.slot) else {
+            return;
+        };
+        let left: Vec<_> = stains
+            .iter()
+            .flat_map(|stain| {
+                let Extent { start, end } = stain.extent;
+                let before = (start, end.min(touch.extent.start));
+                let after = (start.max(touch.extent.end), end);
+                [before, after].map(|(start, end)| Stain {
+                    extent: Extent { start, end },
+                    ..stain.clone()
+                })
+            })
+            .filter(|stain| !stain.extent.is_empty())
+            .collect();
+        if !left.is_empty() {
+            self.0.insert(touch.slot, left);
+        }
+    }
+}
+
+struct Entry {
+    /// Which operation this is, if it can panic.
+    watched: Option<(QueueId, u64)>,
+    failure: Option<Error>,
+    touches: SmallVec<[Touch; 4]>,
+}
+
+pub(super) struct Lineage {
+    /// The state before the log's first entry.
+    settled: Stains,
+    log: VecDeque<Entry>,
+    /// How many of the log's entries have failed.
+    failures: usize,
+    /// For each queue, the number up to which every launch's outcome is known.
+    known: BTreeMap<QueueId, u64>,
+    compact_at: usize,
+}
+
+impl Lineage {
+    pub(super) const fn new() -> Self {
+        Self {
+            settled: Stains(BTreeMap::new()),
+            log: VecDeque::new(),
+            failures: 0,
+            known: BTreeMap::new(),
+            compact_at: SHORT_LOG,
+        }
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, watched: Option<(QueueId, u64)>, touches: &[Touch]) {
+        let in_doubt = watched.is_some() || !self.log.is_empty();
+        if !in_doubt && self.settled.0.is_empty() {
+            return;
+        }
+        let entry = Entry {
+            watched,
+            failure: None,
+            touches: SmallVec::from_slice(touches),
+        };
+        if !in_doubt {
+            return self.settled.apply(&entry);
+        }
+        self.log.push_back(entry);
+        if self.log.len() >= self.compact_at {
+            self.compact();
+        }
+    }
+
+    /// Notes that a watched launch, whose outcome was not yet known, panicked.
+    pub(super) fn fail(&mut self, queue: QueueId, seq: u64, cause: &Error) {
+        let launch = Some((queue, seq));
+        let entry = self.log.iter_mut().find(|entry| entry.watched == launch);
+        if let Some(entry) = entry.filter(|entry| entry.failure.is_none()) {
+            entry.failure = Some(cause.clone());
+            self.failures += 1;
+        }
+    }
+
+    /// Notes that every failure of `queue` up to `seq` has been told.
+    pub(super) fn settle(&mut self, queue: QueueId, seq: u64) {
+        let known = self.known.entry(queue).or_default();
+        *known = seq.max(*known);
+        self.trim();
+    }
+
+    /// Settles all of a queue that will not be used again.
+    pub(super) fn close(&mut self, queue: QueueId) {
+        self.known.remove(&queue);
+        for entry in &mut self.log {
+            entry.watched.take_if(|(owner, _)| *owner == queue);
+        }
+        self.trim();
+    }
+
+    /// The panic, among those told, that spoils what `touch` reads.
+    pub(super) fn verdict(&self, touch: &Touch) -> Option<Error> {
+        if self.failures == 0 && self.settled.0.is_empty() {
+            return None;
+        }
+        let mut stains = self.settled.clone();
+        self.log.iter().for_each(|entry| stains.apply(entry));
+        stains.read_by(touch).cloned()
+    }
+
+    fn is_known(&self, entry: &Entry) -> bool {
+        entry
+            .watched
+            .is_none_or(|(queue, seq)| self.known.get(&queue).is_some_and(|&known| known >= seq))
+    }
+
+    fn retire(&mut self, entry: &Entry) {
+        self.failures -= usize::from(entry.failure.is_some());
+        self.settled.apply(entry);
+    }
+
+    fn trim(&mut self) {
+        while self.log.front().is_some_and(|entry| self.is_known(entry)) {
+            if let Some(entry) = self.log.pop_front() {
+                self.retire(&entry);
+            }
+        }
+    }
+
+    /// Retires the entries that share no data with one in doubt, so that a long kernel on one
+    /// stream does not make the log grow with all the others' work.
+    #[cold]
+    fn compact(&mut self) {
+        let bit = |mode: Mode| 1u8 << mode as u8;
+        // For each slot, the modes in which the entries that stay have touched it.
+        let mut held: Vec<u8> = Vec::new();
+        for entry in std::mem::take(&mut self.log) {
+            let blocked = entry.touches.iter().any(|touch| {
+                let commuting = if touch.mode.writes() {
+                    0
+                } else {
+                    bit(touch.mode)
+                };
+                held.get(touch.slot)
+                    .is_some_and(|modes| modes & !commuting != 0)
+            });
+            if !blocked && self.is_known(&entry) {
+                self.retire(&entry);
+                continue;
+            }
+            for touch in &entry.touches {
+                held.resize(held.len().max(touch.slot + 1), 0);
+                held[touch.slot] |= bit(touch.mode);
+            }
+            self.log.push_back(entry);
+        }
+        self.compact_at = SHORT_LOG.max(2 * self.log.len());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::ErrorKind;
+
+    const SLOTS: usize = 6;
+    const BYTES: u64 = 8;
+
+    fn touch(slot: Slot, start: u64, end: u64, mode: Mode) -> Touch {
+        let extent = Extent { start, end };
+        Touch { slot, extent, mode }
+    }
+
+    fn any_touch() -> impl Strategy<Value = Touch> {
+        let mode = prop::sample::select(&[Mode::Read, Mode::Update, Mode::Overwrite]);
+        (0..SLOTS, 0..BYTES, 1..=BYTES, mode)
+            .prop_map(|(slot, start, len, mode)| touch(slot, start, (start + len).min(BYTES), mode))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 200,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(2),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        /// The reference knows of each panic at once, and keeps a flag for each byte.
+        #[test]
+        fn late_news_gives_the_same_bytes_as_prompt_news(
+            steps in prop::collection::vec(
+                (0..3u64, prop::collection::vec(any_touch(), 1..3), 0..12u8, 0..8u8),
+                1..40,
+            ),
+        ) {
+            let cause = Error::new(ErrorKind::Panic, "panicked");
+            let mut spoiled = [[false; BYTES as usize]; SLOTS];
+            let mut lineage = Lineage::new();
+            let mut untold: Vec<(QueueId, u64)> = Vec::new();
+            let tell = |lineage: &mut Lineage, untold: &mut Vec<_>, queue, seq| {
+                for (_, failed) in untold.extract_if(.., |(owner, _)| *owner == queue) {
+                    lineage.fail(queue, failed, &cause);
+                }
+                lineage.settle(queue, seq);
+            };
+            for ((queue, touches, fate, then), seq) in steps.into_iter().zip(1..) {
+                let (panics, watched) = (fate == 0, fate < 6);
+                let bytes = |t: &Touch| t.extent.start as usize..t.extent.end as usize;
+                let reads_bad = |t: &Touch| {
+                    t.mode != Mode::Overwrite && spoiled[t.slot][bytes(t)].contains(&true)
+                };
+                let bad = panics || touches.iter().any(reads_bad);
+                for t in touches.iter().filter(|t| t.mode.writes()) {
+                    spoiled[t.slot][bytes(t)].fill(bad);
+                }
+                lineage.record(watched.then_some((queue, seq)), &touches);
+                if panics {
+                    untold.push((queue, seq));
+                }
+                match then {
+                    0 => tell(&mut lineage, &mut untold, queue, seq),
+                    1 => lineage.compact(),
+                    _ => {}
+                }
+            }
+            for queue in 0..3 {
+                tell(&mut lineage, &mut untold, queue, u64::MAX);
+            }
+            prop_assert!(lineage.log.is_empty());
+            for (slot, flags) in spoiled.iter().enumerate() {
+                for (byte, &expected) in (0..).zip(flags) {
+                    let verdict = lineage.verdict(&touch(slot, byte, byte + 1, Mode::Read));
+                    prop_assert_eq!(verdict.is_some(), expected);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_launch_that_never_ends_does_not_hold_back_unrelated_work() {
+        let mut lineage = Lineage::new();
+        let shared_module = touch(0, 0, u64::MAX, Mode::Execute);
+        lineage.record(Some((1, 1)), &[shared_module, touch(1, 0, 8, Mode::Update)]);
+        for seq in 1..20_000 {
+            lineage.record(
+                Some((2, seq)),
+                &[shared_module, touch(2, 0, 8, Mode::Update)],
+            );
+            lineage.settle(2, seq);
+        }
+        assert!(lineage.log.len() <= SHORT_LOG);
+    }
+}

@@ -1,0 +1,182 @@
+//! Capturing work once, to replay it with one call.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::{Stream, StreamCore};
+use crate::driver::{DriverResult, GraphHandle};
+use crate::memory::{Access, Allocation};
+use crate::ordering::{Operation, Touch, WatchedKernel, Watching};
+use crate::sync::lock;
+use crate::{Error, Result};
+
+/// Captured launches and copies, from [`Stream::capture`].
+///
+/// It keeps its buffers alive, and its stream and that one's SMs. To replay it on new inputs,
+/// write them to the buffers that it captured.
+pub struct Graph {
+    handle: GraphHandle,
+    touches: Vec<Touch>,
+    watched: Arc<[WatchedKernel]>,
+    _allocations: Vec<Arc<Allocation>>,
+    stream: Stream,
+}
+
+/// What a capture has seen so far.
+pub(super) struct Recording {
+    origin: Stream,
+    /// By the allocation's address on the host.
+    uses: HashMap<usize, (Arc<Allocation>, Vec<Touch>)>,
+    watched: Vec<WatchedKernel>,
+}
+
+type Capture = Mutex<Option<Recording>>;
+
+/// Captures one operation.
+pub(super) fn record(
+    capture: &Capture,
+    accesses: &[Access<'_>],
+    watched: Option<WatchedKernel>,
+    enqueue: impl FnOnce() -> DriverResult<()>,
+) -> Result<()> {
+    let mut capture = lock(capture);
+    let recording = capture.as_mut().ok_or_else(capture_is_over)?;
+    // Noted first: an operation that fails half way has left nodes that use its buffers.
+    for access in accesses {
+        let key = Arc::as_ptr(access.allocation).addr();
+        let entry = recording.uses.entry(key);
+        let (_, touches) = entry.or_insert_with(|| (access.allocation.clone(), Vec::new()));
+        if !touches.iter().any(|earlier| earlier.subsumes(access.touch)) {
+            touches.push(access.touch);
+        }
+    }
+    recording.watched.extend(watched);
+    Ok(enqueue()?)
+}
+
+fn capture_is_over() -> Error {
+    Error::invalid_input("this stream served a capture that is over: use the one it came from")
+}
+
+/// Ends a capture that is abandoned, by an error or by unwinding.
+struct OpenCapture(Stream);
+
+impl OpenCapture {
+    fn end(&self) -> Result<Graph> {
+        let Stream { core, device } = &self.0;
+        let recording = core.capture.as_ref().and_then(|c| lock(c).take());
+        let recording = recording.ok_or_else(capture_is_over)?;
+        let handle = device.driver().capture_end(core.handle)?;
+        let (allocations, touches): (_, Vec<_>) = recording.uses.into_values().unzip();
+        Ok(Graph {
+            handle,
+            touches: touches.concat(),
+            watched: recording.watched.into(),
+            _allocations: allocations,
+            stream: recording.origin,
+        })
+    }
+}
+
+impl Drop for OpenCapture {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}
+
+impl Stream {
+    /// Captures, without running it, what `work` queues on the stream that it is given.
+    ///
+    /// That may be launches, [`copy`](Self::copy), fills, and other libraries' work through
+    /// [`lend`](Self::lend). Buffers that it allocates are allocated once, now. Whatever waits is
+    /// refused. This stream itself stays usable meanwhile.
+    ///
+    /// ```
+    /// # use olivine::Device;
+    /// let device = Device::emulator()?;
+    /// let mut input = device.alloc_pinned::<u32>(2)?;
+    /// let mut output = device.alloc_zeros::<u32>(2)?;
+    /// let graph = device.stream()?.capture(|stream| stream.copy(&input, &mut output))?;
+    ///
+    /// input.copy_from_slice(&[3, 4])?;
+    /// graph.launch()?;
+    /// assert_eq!(device.dtoh_copy(&output)?, [3, 4]);
+    /// # Ok::<(), olivine::Error>(())
+    /// ```
+    pub fn capture(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
+        self.refuse_in_capture("start another capture")?;
+        // A stream of its own, because other threads may record events on this one at any time.
+        let place = self.core.place.clone();
+        let mut core = StreamCore::unlisted(&self.core.context, place, self.priority())?;
+        self.device.driver().capture_begin(core.handle)?;
+        core.capture = Some(Mutex::new(Some(Recording {
+            origin: self.clone(),
+            uses: HashMap::new(),
+            watched: Vec::new(),
+        })));
+        let open = OpenCapture(Self::from_parts(self.device.clone(), Arc::new(core)));
+        work(&open.0)?;
+        open.end()
+    }
+
+    /// The stream that this one is capturing for, if it is.
+    pub(super) fn capture_origin(&self) -> Result<Option<Stream>> {
+        let origin = |capture| {
+            let capture: &Option<Recording> = &lock(capture);
+            let origin = capture.as_ref().map(|recording| recording.origin.clone());
+            origin.ok_or_else(capture_is_over)
+        };
+        self.core.capture.as_ref().map(origin).transpose()
+    }
+}
+
+impl Graph {
+    /// Queues a replay on the stream that captured it, ordered with all other uses of its buffers.
+    ///
+    /// A replay counts as one launch: a panic in it spoils all that it writes.
+    pub fn launch(&self) -> Result<()> {
+        let can_panic = !self.watched.is_empty();
+        let operation = Operation {
+            touches: &self.touches,
+            watching: can_panic.then(|| Watching::Graph(self.watched.clone())),
+            ..Operation::default()
+        };
+        // SAFETY: the graph keeps every buffer and module that it uses, and `touches` orders them.
+        // Whoever captured a raw launch vouched for its replays.
+        self.stream.submit_now(operation, |stream| unsafe {
+            self.stream
+                .device
+                .driver()
+                .graph_launch(self.handle, stream)
+        })
+    }
+
+    /// The stream that replays run on.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    /// The `CUgraphExec`. It stays ours, and is valid while this graph lives. Launching it by hand
+    /// is not ordered with other uses of its buffers.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.handle.as_raw()
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        let context = self.stream.device.context();
+        // SAFETY: this value owns the handle, and ends here. Queued replays still run.
+        context.defer(unsafe { context.driver().graph_destroy(self.handle) });
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph")
+            .field("stream", &self.stream)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,334 @@
+//! Streams: queues of work that run in order, each beside the others.
+
+mod alloc;
+mod completion;
+mod copy;
+mod event;
+mod graph;
+mod lend;
+mod transfer;
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use smallvec::SmallVec;
+
+pub use completion::Completion;
+pub use copy::Rows;
+pub use event::Event;
+pub use graph::Graph;
+pub use lend::Lendable;
+pub(crate) use transfer::check_lengths;
+
+use crate::device::Context;
+use crate::driver::{DriverResult, StreamHandle};
+use crate::memory::Access;
+use crate::ordering::{Operation, Queue, Touch, WatchedKernel, Watching};
+use crate::sync::Backoff;
+use crate::{Device, Error, ErrorKind, Result};
+
+/// How soon a stream's blocks are scheduled when SMs come free. Running blocks are not preempted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Priority(i32);
+
+impl Priority {
+    /// The default, which is also the lowest.
+    pub const NORMAL: Self = Self(0);
+    /// The highest that the device has.
+    pub const HIGHEST: Self = Self(i32::MIN);
+
+    /// This many steps above normal, or the highest if the device has fewer.
+    pub const fn raised(steps: u8) -> Self {
+        Self(-(steps as i32))
+    }
+}
+
+/// The SMs that a stream is confined to. Streams and graphs keep it; buffers and events never do.
+pub(crate) trait Place: Send + Sync {
+    /// `priority` is in CUDA's numbers, within the device's range.
+    fn create_stream(&self, priority: i32) -> Result<StreamHandle>;
+    fn sm_count(&self) -> u32;
+}
+
+/// A queue of launches and copies, which run in order.
+///
+/// Calls queue work and return, unless they say that they wait. Where two streams use the same
+/// memory and one writes it, the later call waits for the earlier by itself.
+///
+/// Clones are the same stream. Dropping the last waits for its work.
+#[derive(Clone)]
+pub struct Stream {
+    core: Arc<StreamCore>,
+    device: Device,
+}
+
+/// A stream without its device, which can therefore own one.
+pub(crate) struct StreamCore {
+    handle: StreamHandle,
+    queue: Arc<Queue>,
+    priority: Priority,
+    owned: bool,
+    /// Present on the stream that `capture` hands out, and empty once the capture is over.
+    capture: Option<Mutex<Option<graph::Recording>>>,
+    notifier: completion::Notifier,
+    place: Option<Arc<dyn Place>>,
+    context: Arc<Context>,
+}
+
+impl StreamCore {
+    pub(crate) fn create(
+        context: &Arc<Context>,
+        place: Option<Arc<dyn Place>>,
+        priority: Priority,
+    ) -> Result<Arc<Self>> {
+        let core = Self::unlisted(context, place, priority)?;
+        context.add_queue(&core.queue);
+        Ok(Arc::new(core))
+    }
+
+    /// A stream that `Device::synchronize` does not know of.
+    fn unlisted(
+        context: &Arc<Context>,
+        place: Option<Arc<dyn Place>>,
+        priority: Priority,
+    ) -> Result<Self> {
+        let (least, greatest) = context.driver().priority_range(context.handle())?;
+        let level = priority.0.max(greatest).min(least);
+        let handle = match &place {
+            Some(place) => place.create_stream(level)?,
+            None => context.driver().stream_create(context.handle(), level)?,
+        };
+        let mut core = Self::borrowing(context, handle);
+        (core.owned, core.place, core.priority) = (true, place, Priority(level));
+        Ok(core)
+    }
+
+    fn borrowing(context: &Arc<Context>, handle: StreamHandle) -> Self {
+        Self {
+            handle,
+            queue: Queue::new(context, handle),
+            priority: Priority::NORMAL,
+            owned: false,
+            capture: None,
+            notifier: completion::Notifier::default(),
+            place: None,
+            context: context.clone(),
+        }
+    }
+
+    pub(crate) fn handle(&self) -> StreamHandle {
+        self.handle
+    }
+}
+
+impl Drop for StreamCore {
+    fn drop(&mut self) {
+        let driver = self.context.driver();
+        let drained = driver.stream_synchronize(self.handle);
+        self.queue.close(drained.map_err(Error::from));
+        self.context.remove_queue(&self.queue);
+        if self.owned {
+            // SAFETY: this value owns the handle, and the closed queue no longer has it.
+            let destroyed = unsafe { driver.stream_destroy(self.handle) };
+            self.context.defer(destroyed);
+        }
+    }
+}
+
+/// What kind of work is submitted.
+pub(crate) enum Work {
+    /// A launch, with its watch if it can panic.
+    Kernel(Option<WatchedKernel>),
+    /// A copy or a fill, which another stream is likely to wait for.
+    Transfer,
+    Other,
+}
+
+impl Stream {
+    pub(crate) fn create(
+        device: &Device,
+        place: Option<Arc<dyn Place>>,
+        priority: Priority,
+    ) -> Result<Self> {
+        let core = StreamCore::create(device.context(), place, priority)?;
+        // The new stream is likely to use what the default one has prepared, but nothing later.
+        let default = &device.default_core().queue;
+        default.mark(default.submitted())?;
+        Ok(Self::from_parts(device.clone(), core))
+    }
+
+    pub(crate) fn from_parts(device: Device, core: Arc<StreamCore>) -> Self {
+        Self { core, device }
+    }
+
+    /// Queues work on another library's `CUstream` or `cudaStream_t`, and never destroys it.
+    ///
+    /// # Safety
+    ///
+    /// `stream` belongs to the device's context, and outlives the result and its clones. It is not
+    /// the per-thread default stream, and its owner does not capture it meanwhile.
+    pub unsafe fn from_raw(device: &Device, stream: *mut c_void) -> Self {
+        // SAFETY: the caller vouches for the stream and its life.
+        let handle = unsafe { StreamHandle::from_raw(stream, device.context_handle()) };
+        let core = StreamCore::borrowing(device.context(), handle);
+        device.context().add_queue(&core.queue);
+        Self::from_parts(device.clone(), Arc::new(core))
+    }
+
+    /// The `CUstream`, which is also a `cudaStream_t`. It stays ours, and is valid while this
+    /// stream lives. To queue work on our buffers there, use [`Stream::lend`].
+    pub fn as_raw(&self) -> *mut c_void {
+        self.core.handle.as_raw()
+    }
+
+    /// The device that it belongs to.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// How many SMs its kernels run on: its partition's, or the whole device's.
+    pub fn sm_count(&self) -> u32 {
+        let place = self.core.place.as_ref();
+        place.map_or_else(|| self.device.sm_count(), |place| place.sm_count())
+    }
+
+    /// The priority that it was granted.
+    pub fn priority(&self) -> Priority {
+        self.core.priority
+    }
+
+    /// Waits for all work queued so far.
+    ///
+    /// # Errors
+    ///
+    /// A fault, or the first panic of this stream's kernels that no call has returned yet.
+    pub fn synchronize(&self) -> Result<()> {
+        self.refuse_in_capture("synchronise")?;
+        let seq = self.drain()?;
+        self.device.collect_freed();
+        self.report(seq)
+    }
+
+    /// Like [`Stream::synchronize`], but gives up with [`ErrorKind::Timeout`]. The work goes on.
+    pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
+        self.refuse_in_capture("synchronise")?;
+        let start = Instant::now();
+        let Some(end) = self.core.queue.mark_end()? else {
+            return Ok(());
+        };
+        let mut backoff = Backoff::default();
+        while !end.event.is_complete()? {
+            if start.elapsed() >= timeout {
+                let message = format!("the stream's work is still running after {timeout:?}");
+                return Err(Error::new(ErrorKind::Timeout, message));
+            }
+            backoff.pause();
+        }
+        self.core.queue.confirm(end.seq);
+        self.report(end.seq)
+    }
+
+    /// Whether all work queued so far is over. If so, it fails as [`Stream::synchronize`] would.
+    pub fn is_idle(&self) -> Result<bool> {
+        self.refuse_in_capture("query the stream")?;
+        let seq = self.core.queue.submitted();
+        if !self.device.driver().stream_query(self.core.handle)? {
+            return Ok(false);
+        }
+        self.core.queue.confirm(seq);
+        self.report(seq).map(|()| true)
+    }
+
+    /// Waits for all work and drops this handle, returning the error that `Drop` would keep for
+    /// [`Device::synchronize`].
+    pub fn close(self) -> Result<()> {
+        self.synchronize()
+    }
+
+    /// Waits for all work queued so far, and returns the number of the last.
+    fn drain(&self) -> Result<u64> {
+        let seq = self.core.queue.submitted();
+        self.device.driver().stream_synchronize(self.core.handle)?;
+        self.core.queue.confirm(seq);
+        Ok(seq)
+    }
+
+    fn report(&self, seq: u64) -> Result<()> {
+        self.core.queue.report(seq)?;
+        match self.is_default() {
+            true => self
+                .core
+                .context
+                .reports()
+                .take_deferred()
+                .map_or(Ok(()), Err),
+            false => Ok(()),
+        }
+    }
+
+    fn is_default(&self) -> bool {
+        Arc::ptr_eq(&self.core, self.device.default_core())
+    }
+
+    /// Orders work after what conflicts with `accesses`, then has `enqueue` give it to the driver.
+    /// In a capture, it notes the accesses for each replay instead.
+    #[inline]
+    pub(crate) fn submit(
+        &self,
+        accesses: &[Access<'_>],
+        work: Work,
+        enqueue: impl FnOnce(StreamHandle) -> DriverResult<()>,
+    ) -> Result<()> {
+        let (watched, transfer) = match work {
+            Work::Kernel(watched) => (watched, false),
+            Work::Transfer => (None, true),
+            Work::Other => (None, false),
+        };
+        if let Some(capture) = &self.core.capture {
+            return graph::record(capture, accesses, watched, || enqueue(self.core.handle));
+        }
+        let touches: SmallVec<[Touch; 8]> = accesses.iter().map(|access| access.touch).collect();
+        let operation = Operation {
+            touches: &touches,
+            watching: watched.map(Watching::Launch),
+            mark: transfer && self.core.context.has_several_queues(),
+            after: None,
+        };
+        self.submit_now(operation, enqueue)
+    }
+
+    /// Like `submit`, for a stream that is not capturing.
+    #[inline]
+    fn submit_now<T>(
+        &self,
+        operation: Operation<'_>,
+        enqueue: impl FnOnce(StreamHandle) -> DriverResult<T>,
+    ) -> Result<T> {
+        let core = &*self.core;
+        let target = (&*core.context, core.handle);
+        core.queue
+            .submit(target, operation, || enqueue(core.handle))
+    }
+
+    fn refuse_in_capture(&self, action: &str) -> Result<()> {
+        match self.core.capture {
+            None => Ok(()),
+            Some(_) => Err(Error::invalid_input(format!(
+                "cannot {action} on a capturing stream, where nothing runs yet: a graph holds \
+                 launches, fills, and `copy` between buffers (pinned ones, for the host's side)"
+            ))),
+        }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("sm_count", &self.sm_count())
+            .field("priority", &self.priority())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,175 @@
+//! Copies between buffers and ordinary host memory.
+//!
+//! They all wait. A guard that held the borrow instead could be leaked with the copy in flight.
+
+use std::sync::Arc;
+
+use super::Stream;
+use crate::driver::Transfer;
+use crate::memory::{Buffer, DType, Destination, DynBuffer, Source, Span, TOKEN, byte_size};
+use crate::ordering::{Extent, Mode, Operation, Resource, Touch};
+use crate::{Device, DeviceCopy, Error, ErrorKind, Result};
+
+impl Stream {
+    /// Copies `host` into a new buffer, and waits for the stream.
+    pub fn htod_copy<T: DeviceCopy>(&self, host: &[T]) -> Result<Buffer<T>> {
+        self.refuse_in_capture("copy from ordinary host memory")?;
+        let span = self.alloc_span(byte_size::<T>(host.len())?)?;
+        self.upload(host, &span)?;
+        // SAFETY: the span is new, and now holds the elements.
+        Ok(unsafe { Buffer::from_span(span, host.len()) })
+    }
+
+    /// Copies `host` over a buffer of the same length, and waits for the stream. For a copy that
+    /// does not wait, use [`Stream::copy`] from a [`HostBuffer`](crate::HostBuffer).
+    pub fn htod_copy_into<T: DeviceCopy>(
+        &self,
+        host: &[T],
+        buffer: &mut (impl Destination<T> + ?Sized),
+    ) -> Result<()> {
+        let (span, len) = (*buffer).elements(TOKEN)?;
+        check_lengths(host.len(), len)?;
+        self.upload(host, span)
+    }
+
+    /// Like [`Stream::htod_copy`], from the little-endian bytes of elements of type `dtype`.
+    pub fn htod_bytes(&self, dtype: DType, bytes: &[u8]) -> Result<DynBuffer> {
+        let (count, size) = (bytes.len(), dtype.size());
+        if !count.is_multiple_of(size) {
+            return Err(Error::invalid_input(format!(
+                "{count} bytes are not whole {dtype} elements, which have {size} each"
+            )));
+        }
+        let mut buffer = self.alloc_r(dtype, count / size)?;
+        self.htod_copy_into(bytes, &mut buffer.bytes_mut())?;
+        Ok(buffer)
+    }
+
+    /// Waits for the stream and for whatever writes the buffer, and copies that to the host.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Stream::synchronize`], and [`ErrorKind::Panic`] if the data depends on a launch
+    /// that panicked.
+    pub fn dtoh_copy<T: DeviceCopy>(&self, buffer: &(impl Source<T> + ?Sized)) -> Result<Vec<T>> {
+        let (span, len) = buffer.elements(TOKEN)?;
+        let mut host = Vec::<T>::new();
+        host.try_reserve_exact(len).map_err(|_| {
+            let message = format!("the host has no room for {} bytes", span.bytes());
+            Error::new(ErrorKind::OutOfMemory, message)
+        })?;
+        // SAFETY: the vector has room for the span's `len` elements, which the copy then wrote.
+        unsafe {
+            self.download(span, host.as_mut_ptr().cast())?;
+            host.set_len(len);
+        }
+        Ok(host)
+    }
+
+    /// Like [`Stream::dtoh_copy`], into a slice of the same length. After an error its values are
+    /// unspecified.
+    pub fn dtoh_copy_into<T: DeviceCopy>(
+        &self,
+        buffer: &(impl Source<T> + ?Sized),
+        host: &mut [T],
+    ) -> Result<()> {
+        let (span, len) = buffer.elements(TOKEN)?;
+        check_lengths(len, host.len())?;
+        // SAFETY: the slice is as large as the span, which holds valid values of `T`. Even a
+        // launch that panicked has written only such values.
+        unsafe { self.download(span, host.as_mut_ptr().cast()) }
+    }
+
+    /// Like [`Stream::dtoh_copy`], giving the elements' little-endian bytes.
+    pub fn dtoh_bytes(&self, buffer: &DynBuffer) -> Result<Vec<u8>> {
+        self.dtoh_copy(&buffer.bytes())
+    }
+
+    fn upload<T: DeviceCopy>(&self, host: &[T], to: &Span) -> Result<()> {
+        self.refuse_in_capture("copy from ordinary host memory")?;
+        assert_eq!(size_of_val(host), to.bytes());
+        let transfer = Transfer::ToDevice {
+            from: host.as_ptr().cast(),
+            to: to.address(),
+        };
+        let touch = to.access(Mode::Overwrite).touch;
+        // SAFETY: both sides have the span's size, and `host` is borrowed until the copy is over.
+        unsafe { self.copy_and_wait(to, Mode::Overwrite, &[touch], transfer) }.map(drop)
+    }
+
+    /// # Safety
+    /// `to` has room for the span, and nothing else uses it during the call.
+    unsafe fn download(&self, from: &Span, to: *mut u8) -> Result<()> {
+        self.refuse_in_capture("copy to ordinary host memory")?;
+        // The host's copy is tracked as a buffer is, so the verdict is on the very bytes it got.
+        let copy = Resource::new();
+        let touches = [
+            from.access(Mode::Read).touch,
+            copy.touch(Extent::ALL, Mode::Overwrite),
+        ];
+        let transfer = Transfer::ToHost {
+            from: from.address(),
+            to,
+        };
+        // SAFETY: the caller's promise.
+        let seq = unsafe { self.copy_and_wait(from, Mode::Read, &touches, transfer)? };
+        match copy.spoiled_by(Extent::ALL) {
+            Some(cause) => Err(self.device.spoiled(cause)),
+            None => self.report(seq),
+        }
+    }
+
+    /// Returns the number of the last operation that it waited for.
+    ///
+    /// # Safety
+    /// The host's side of `transfer` is valid for the span's size during the call.
+    unsafe fn copy_and_wait(
+        &self,
+        span: &Span,
+        mode: Mode,
+        touches: &[Touch],
+        transfer: Transfer,
+    ) -> Result<u64> {
+        self.check_reach(span)?;
+        if span.bytes() > 0 {
+            // All threads share the default stream, so it must not sit waiting for one's kernel.
+            if self.is_default() {
+                let conflicts = span.allocation().resource.conflicts(span.extent(), mode);
+                let points = conflicts.points().iter();
+                for point in points.filter(|p| !Arc::ptr_eq(&p.queue, &self.core.queue)) {
+                    point.queue.wait_for(point.seq)?;
+                }
+            }
+            let operation = Operation {
+                touches,
+                ..Operation::default()
+            };
+            // SAFETY: the span is ordered by `touches`, and the host's side lasts until the drain.
+            let copy =
+                |stream| unsafe { self.device.driver().copy(stream, transfer, span.bytes()) };
+            self.submit_now(operation, copy)?;
+        }
+        self.drain()
+    }
+}
+
+impl Device {
+    /// The error for reading data that `cause` has spoiled, which counts as reporting it.
+    #[cold]
+    pub(crate) fn spoiled(&self, cause: Error) -> Error {
+        self.context().reports().dismiss(&cause);
+        cause.note(
+            "this buffer was written by that launch, or by work that depends on it; \
+             overwrite it by a copy or a fill before reading it",
+        )
+    }
+}
+
+pub(crate) fn check_lengths(from: usize, to: usize) -> Result<()> {
+    match from == to {
+        true => Ok(()),
+        false => Err(Error::invalid_input(format!(
+            "cannot copy {from} elements into {to}: the lengths must be equal, so slice the longer"
+        ))),
+    }
+}
