@@ -1,0 +1,179 @@
+//! A live partition.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::ledger::{Holding, Request};
+use super::{Grant, PartitionOptions, Plan, Share, to_shares};
+use crate::driver::StreamHandle;
+use crate::stream::Place;
+use crate::{Device, Error, ErrorKind, Result, Stream};
+
+/// Some of a GPU's SMs, from [`Device::partition`].
+///
+/// They come back once the partition, its streams and their graphs are all dropped. Buffers and
+/// events never hold them.
+pub struct Partition {
+    lease: Arc<Lease>,
+    options: PartitionOptions,
+    grant: Grant,
+    notes: Arc<[String]>,
+}
+
+/// What a partition's streams share.
+struct Lease {
+    device: Device,
+    /// `None` only while the lease is being dropped.
+    holding: Option<Holding>,
+}
+
+impl Partition {
+    pub(super) fn from_grant(device: &Device, options: PartitionOptions, (holdings, plan): (Vec<Holding>, Plan)) -> Vec<Self> {
+        let notes: Arc<[String]> = plan.notes.into();
+        let partitions = holdings.into_iter().zip(plan.grants).map(|(holding, grant)| Self {
+            lease: Arc::new(Lease { device: device.clone(), holding: Some(holding) }),
+            options,
+            grant,
+            notes: notes.clone(),
+        });
+        partitions.collect()
+    }
+
+    /// The device that it is a part of.
+    pub fn device(&self) -> &Device {
+        &self.lease.device
+    }
+
+    /// The number of SMs granted.
+    pub fn sm_count(&self) -> u32 {
+        self.grant.granted
+    }
+
+    /// The share that was asked for.
+    pub fn requested(&self) -> Share {
+        self.grant.requested
+    }
+
+    /// Why the grant is not exactly the share, if it is not.
+    pub fn reason(&self) -> Option<&str> {
+        self.grant.reason()
+    }
+
+    /// The [notes](Plan::notes) of the split that made it, such as too few connections.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// A new stream whose kernels run on this partition's SMs.
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(0)
+    }
+
+    /// A new stream with a priority among this partition's streams. Lower numbers come first, and
+    /// 0 is the default.
+    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
+        Stream::create(self.device(), Some(self.lease.clone()), priority)
+    }
+
+    /// Gives the partition up, and splits its SMs again. No other thread can take them in between.
+    ///
+    /// Fractions and [`Share::Rest`] are of this partition. SMs that no share gets become free.
+    ///
+    /// # Errors
+    /// The shares do not fit, the partition is shared, or it still has a stream or a graph. The
+    /// error holds the partition, unchanged.
+    pub fn split<S: Copy + Into<Share>>(mut self, shares: &[S]) -> Result<Vec<Self>, SplitError> {
+        self.split_in_place(&to_shares(shares))
+            .map_err(|error| SplitError(Box::new((error, self))))
+    }
+
+    fn split_in_place(&mut self, shares: &[Share]) -> Result<Vec<Self>> {
+        let refuse = |why| Error::new(ErrorKind::Partition, why);
+        if self.options.shared {
+            return Err(refuse("a shared partition cannot be split: drop it, and ask the device"));
+        }
+        let lease = Arc::get_mut(&mut self.lease)
+            .ok_or_else(|| refuse("the partition is in use: drop its streams and graphs before splitting it"))?;
+        let driver = lease.device.driver();
+        let request = Request { shares, options: self.options, within: lease.holding.as_ref() };
+        let granted = driver.ledger().open().grant(driver, &request)?;
+        if let Some(old) = lease.holding.take() {
+            // SAFETY: each stream holds the lease, so none is left.
+            lease.device.keep_error(unsafe { driver.green_destroy(old.green) });
+        }
+        Ok(Self::from_grant(&lease.device, self.options, granted))
+    }
+
+    /// The `CUgreenCtx`, for other libraries. It stays ours, and lives as long as this value.
+    pub fn as_raw(&self) -> *mut std::ffi::c_void {
+        self.lease.holding().green.as_raw()
+    }
+}
+
+impl fmt::Debug for Partition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Partition")
+            .field("requested", &self.requested())
+            .field("sm_count", &self.sm_count())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Lease {
+    fn holding(&self) -> &Holding {
+        self.holding.as_ref().expect("a lease in use has its SMs")
+    }
+}
+
+impl Place for Lease {
+    fn create_stream(&self, priority: i32) -> Result<StreamHandle> {
+        Ok(self.device.driver().green_stream(self.holding().green, priority)?)
+    }
+
+    fn sm_count(&self) -> u32 {
+        self.holding().sm_count
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(holding) = self.holding.take() else {
+            return;
+        };
+        let driver = self.device.driver();
+        // SAFETY: a stream is drained and destroyed before it lets go of the lease.
+        let released = unsafe { driver.ledger().open().release(driver, holding) };
+        self.device.keep_error(released);
+    }
+}
+
+/// A failed [`Partition::split`], with the partition as it was.
+#[derive(Debug)]
+pub struct SplitError(Box<(Error, Partition)>);
+
+impl SplitError {
+    /// Why it failed.
+    pub fn error(&self) -> &Error {
+        &self.0.0
+    }
+
+    /// The partition, which still has its SMs.
+    pub fn into_partition(self) -> Partition {
+        self.0.1
+    }
+}
+
+impl fmt::Display for SplitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error().fmt(f)
+    }
+}
+
+impl std::error::Error for SplitError {}
+
+/// Drops the partition.
+impl From<SplitError> for Error {
+    fn from(failure: SplitError) -> Self {
+        failure.0.0
+    }
+}

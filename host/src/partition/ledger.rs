@@ -1,0 +1,133 @@
+//! The one account of each GPU's SMs, and the green contexts made from it.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::planner::Planner;
+use super::search::Placement;
+use super::survey::{self, Survey};
+use super::tree::{Claim, Tree};
+use super::{PartitionOptions, Plan, Share, share};
+use crate::driver::{Driver, DriverResult, GreenHandle};
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Default)]
+pub(crate) struct Ledger(Mutex<Books>);
+
+#[derive(Default)]
+pub(super) struct Books {
+    tree: Tree,
+    /// Whether the live partitions come from the finer split.
+    fine: bool,
+    live: usize,
+    /// The ordinary and the fine one, made when first needed.
+    surveys: [Option<Survey>; 2],
+}
+
+/// A green context with the SMs that it holds.
+pub(super) struct Holding {
+    pub green: GreenHandle,
+    pub sm_count: u32,
+    claim: Claim,
+}
+
+/// A request, with the partition that it splits again if there is one.
+pub(super) struct Request<'a> {
+    pub shares: &'a [Share],
+    pub options: PartitionOptions,
+    pub within: Option<&'a Holding>,
+}
+
+impl Ledger {
+    pub(super) fn open(&self) -> MutexGuard<'_, Books> {
+        // The books change only by whole assignments, so a panic leaves them right.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Books {
+    /// `None` when no partition lives.
+    pub(super) fn free_sms(&self) -> Option<u32> {
+        (!self.tree.is_idle()).then(|| self.tree.free_sms())
+    }
+
+    pub(super) fn survey(&mut self, driver: &dyn Driver, fine: bool) -> Result<&Survey> {
+        if !driver.features().green_contexts {
+            let version = driver.driver_version();
+            let message = format!(
+                "partitions need green contexts from CUDA 12.5 (NVIDIA driver 555) or later, and \
+                 this driver supports CUDA {}.{}: update the driver",
+                version / 1000,
+                version % 1000 / 10
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let slot = &mut self.surveys[usize::from(fine)];
+        match slot {
+            Some(survey) => Ok(survey),
+            None => Ok(slot.insert(Survey::of_device(driver, fine)?)),
+        }
+    }
+
+    pub(super) fn plan(&mut self, driver: &dyn Driver, request: &Request<'_>) -> Result<(Placement, Plan)> {
+        let &Request { shares, options, within } = request;
+        share::check_list(shares)?;
+        if self.live > 0 && self.fine != options.fine {
+            let message = match options.fine {
+                true => "the finer split needs an idle device: drop its partitions first",
+                false => "the device is split finely, which limits clusters: ask for a fine split \
+                          too, or drop its partitions first",
+            };
+            return Err(Error::new(ErrorKind::Partition, message));
+        }
+        let mut tree = self.tree.clone();
+        if let Some(old) = within {
+            tree.fence_in(&old.claim);
+        }
+        let neighbours = self.live - usize::from(within.is_some());
+        let survey = self.survey(driver, options.fine)?;
+        let planner = Planner {
+            survey,
+            resplit: &|parts| survey::resplit(driver, parts, options.fine),
+            tree: &tree,
+            options,
+            whole: within.map_or(survey.total, |old| old.sm_count),
+            neighbours,
+            connections: driver.connections(),
+        };
+        let (mut placement, plan) = planner.plan(shares)?;
+        placement.tree.remove_fence();
+        Ok((placement, plan))
+    }
+
+    /// Grants all of the request or none. On success the SMs of `request.within` are no longer
+    /// its own, and its green context must be destroyed without a release.
+    pub(super) fn grant(&mut self, driver: &dyn Driver, request: &Request<'_>) -> Result<(Vec<Holding>, Plan)> {
+        let (Placement { tree, claims, .. }, plan) = self.plan(driver, request)?;
+        let mut holdings: Vec<Holding> = Vec::with_capacity(claims.len());
+        for claim in claims {
+            match driver.green_create(&tree.split(claim.node).resources(&claim.parts)) {
+                Ok(green) => holdings.push(Holding { green, sm_count: tree.sms(&claim), claim }),
+                Err(error) => {
+                    for holding in holdings {
+                        // SAFETY: it never had a stream, and is not used again.
+                        let _ = unsafe { driver.green_destroy(holding.green) };
+                    }
+                    return Err(Error::from(error).context("creating a partition"));
+                }
+            }
+        }
+        self.tree = tree;
+        self.fine = request.options.fine;
+        self.live = self.live + holdings.len() - usize::from(request.within.is_some());
+        Ok((holdings, plan))
+    }
+
+    /// # Safety
+    /// The green context's streams were drained and destroyed.
+    pub(super) unsafe fn release(&mut self, driver: &dyn Driver, holding: Holding) -> DriverResult<()> {
+        self.tree.release(&holding.claim);
+        self.live -= 1;
+        // SAFETY: the streams are gone, and `holding` had the only copy of the handle.
+        unsafe { driver.green_destroy(holding.green) }
+    }
+}

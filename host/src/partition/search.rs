@@ -1,0 +1,179 @@
+//! The planner's search: which splits meet a request best. It changes nothing.
+
+use std::sync::Arc;
+
+use super::fit::{Demand, Miss};
+use super::tree::{Claim, NodeId, Split, Tree};
+use crate::driver::SmResource;
+
+/// Asks the driver for every split of some merged parts.
+pub(super) type Resplit<'a> = &'a dyn Fn(&[SmResource]) -> Vec<Arc<Split>>;
+
+/// A tree with a request placed in it.
+#[derive(Clone)]
+pub(super) struct Placement {
+    pub tree: Tree,
+    /// One for each demand.
+    pub claims: Vec<Claim>,
+    miss: Miss,
+    /// Small groups from a small pool leave the most choice to later requests.
+    waste: (u32, usize),
+}
+
+pub(super) struct Search<'a> {
+    /// The ways to split the whole device, smallest groups first.
+    roots: &'a [Arc<Split>],
+    resplit: Resplit<'a>,
+    shared: bool,
+    /// Each answer of `resplit` costs a temporary context.
+    answers: Vec<Answer>,
+}
+
+struct Answer {
+    of: Arc<Split>,
+    parts: Vec<usize>,
+    splits: Vec<Arc<Split>>,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(roots: &'a [Arc<Split>], resplit: Resplit<'a>, shared: bool) -> Self {
+        Self { roots, resplit, shared, answers: Vec::new() }
+    }
+
+    /// The closest placement. `free` is the number of free SMs.
+    pub(super) fn place(&mut self, tree: &Tree, demands: &[Demand], free: u32) -> Option<Placement> {
+        let total = |size: fn(Demand) -> u32| demands.iter().map(|&each| u64::from(size(each))).sum::<u64>();
+        let mut best = None;
+        if total(Demand::least) <= free.into() {
+            // When the rounded sizes cannot all fit, some demand has to live with a remainder.
+            let remainders = u32::from(total(Demand::want) > free.into());
+            let ideal = Miss { sms: 0, remainders };
+            best = self.together(tree, demands, ideal, demands.contains(&Demand::Rest));
+            for start in self.starts(tree) {
+                if demands.len() == 1 || best.as_ref().is_some_and(|best| best.miss <= ideal) {
+                    break;
+                }
+                best = closer(best, self.one_by_one(start, demands, false));
+            }
+        }
+        if best.is_none() && self.shared {
+            for start in self.starts(tree) {
+                best = closer(best, self.one_by_one(start, demands, true));
+            }
+        }
+        best
+    }
+
+    /// The closest placement in one split that needs no question to the driver.
+    pub(super) fn directly(&self, tree: &Tree, demands: &[Demand], overlap: bool) -> Option<Placement> {
+        let starts = self.starts(tree);
+        let placements = starts.iter().flat_map(|start| {
+            start.nodes().filter_map(move |node| self.in_node(start, node, demands, overlap))
+        });
+        placements.min_by_key(|placement| (placement.miss, placement.waste))
+    }
+
+    /// The tree, or for an idle device one tree for each way to split it.
+    fn starts(&self, tree: &Tree) -> Vec<Tree> {
+        if !tree.is_idle() {
+            return vec![tree.clone()];
+        }
+        let rooted = self.roots.iter().map(|root| {
+            let mut tree = tree.clone();
+            tree.add(root.clone(), None);
+            tree
+        });
+        rooted.collect()
+    }
+
+    /// Places all the demands in one split, a new one if no present split comes as close as `ideal`.
+    fn together(&mut self, tree: &Tree, demands: &[Demand], ideal: Miss, keep_rest_whole: bool) -> Option<Placement> {
+        let mut best = self.directly(tree, demands, false);
+        for parent in parents(tree, demands, keep_rest_whole) {
+            if best.as_ref().is_some_and(|best| best.miss <= ideal) {
+                break;
+            }
+            for split in self.splits_of(tree, &parent) {
+                let mut finer = tree.clone();
+                let node = finer.add(split, Some(parent.clone()));
+                best = closer(best, self.in_node(&finer, node, demands, false));
+            }
+        }
+        best
+    }
+
+    /// Places the largest demand first, and each where it fits best.
+    fn one_by_one(&mut self, mut tree: Tree, demands: &[Demand], overlap: bool) -> Option<Placement> {
+        let mut order: Vec<_> = (0..demands.len()).collect();
+        order.sort_by_key(|&index| std::cmp::Reverse(demands[index].want()));
+        let (mut claims, mut miss) = (vec![None; demands.len()], Miss::default());
+        for index in order {
+            let demand = [demands[index]];
+            let mut placed = if overlap {
+                let fresh = || self.directly(&tree, &demand, false);
+                fresh().or_else(|| self.directly(&tree, &demand, true))?
+            } else {
+                self.together(&tree, &demand, Miss::default(), demands.contains(&Demand::Rest))?
+            };
+            miss.sms += placed.miss.sms;
+            miss.remainders += placed.miss.remainders;
+            claims[index] = placed.claims.pop();
+            tree = placed.tree;
+        }
+        Some(Placement { tree, claims: claims.into_iter().flatten().collect(), miss, waste: (0, 0) })
+    }
+
+    fn in_node(&self, tree: &Tree, node: NodeId, demands: &[Demand], overlap: bool) -> Option<Placement> {
+        let available = tree.available(node, overlap);
+        let pool = tree.pool(&available);
+        let (mut miss, portions) = pool.fit(demands)?;
+        let claims = tree.pick(&available, &portions);
+        let mut tree = tree.clone();
+        claims.iter().for_each(|claim| tree.take(claim, self.shared));
+        if demands.contains(&Demand::Rest) {
+            miss.sms += tree.free_sms();
+        }
+        Some(Placement { tree, claims, miss, waste: (pool.group_sms, available.parts.len()) })
+    }
+
+    fn splits_of(&mut self, tree: &Tree, parent: &Claim) -> Vec<Arc<Split>> {
+        let of = tree.split(parent.node);
+        let same = |answer: &&Answer| Arc::ptr_eq(&answer.of, of) && answer.parts == parent.parts;
+        if let Some(answer) = self.answers.iter().find(same) {
+            return answer.splits.clone();
+        }
+        let splits = (self.resplit)(&of.resources(&parent.parts));
+        self.answers.push(Answer { of: of.clone(), parts: parent.parts.clone(), splits: splits.clone() });
+        splits
+    }
+}
+
+/// The sets of free parts that are worth splitting again, smallest first: in each split, just
+/// enough for the demands, and all that is free.
+fn parents(tree: &Tree, demands: &[Demand], keep_rest_whole: bool) -> Vec<Claim> {
+    // A split of the same SMs gives the same groups, so the rest alone gains nothing by one.
+    if demands == [Demand::Rest] {
+        return Vec::new();
+    }
+    let want = demands.iter().map(|demand| demand.want()).sum();
+    let least: u32 = demands.iter().map(|demand| demand.least()).sum();
+    let mut parents = Vec::new();
+    for node in tree.nodes() {
+        let free = tree.available(node, false);
+        let enough = tree.pool(&free).fit(&[Demand::Sized { want, least: want }]);
+        if let Some((_, portions)) = enough.filter(|_| !keep_rest_whole) {
+            parents.extend(tree.pick(&free, &portions));
+        }
+        if tree.sms(&free) >= least {
+            parents.push(free);
+        }
+    }
+    parents.dedup();
+    parents.sort_by_key(|parent| tree.sms(parent));
+    parents
+}
+
+/// Of two that are equally close, the first, which has fewer splits.
+fn closer(first: Option<Placement>, second: Option<Placement>) -> Option<Placement> {
+    first.into_iter().chain(second).min_by_key(|placement| placement.miss)
+}
