@@ -1,1 +1,0 @@
-//! Compiling CUDA C++ at run time.
