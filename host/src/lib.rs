@@ -27,4 +27,5 @@ pub use module::{Function, FunctionAttribute, LoadOptions, Module};
 #[doc(hidden)]
 pub use olivine_device as __device;
 pub use olivine_device::__private::for_host::{AnyBits, DeviceCopy, Zeroable};
+pub use partition::{Partition, Share};
 pub use stream::{Completion, Event, Graph, Lendable, Priority, Rows, Stream};

@@ -14,9 +14,18 @@ use crate::{Error, ErrorKind, Result};
 
 /// Newest first.
 const NAMES: &[&str] = if cfg!(windows) {
-    &["nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"]
+    &[
+        "nvrtc64_130_0.dll",
+        "nvrtc64_120_0.dll",
+        "nvrtc64_112_0.dll",
+    ]
 } else {
-    &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"]
+    &[
+        "libnvrtc.so.13",
+        "libnvrtc.so.12",
+        "libnvrtc.so.11.2",
+        "libnvrtc.so",
+    ]
 };
 const ROOT_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"];
 const DEFAULT_ROOT: &str = "/usr/local/cuda";
@@ -71,7 +80,10 @@ pub(super) struct Nvrtc {
 pub(super) fn nvrtc() -> Result<&'static Nvrtc> {
     static NVRTC: OnceLock<Result<Nvrtc>> = OnceLock::new();
     let opened = NVRTC.get_or_init(|| {
-        let set = ROOT_VARIABLES.iter().filter_map(env::var_os).filter(|root| !root.is_empty());
+        let set = ROOT_VARIABLES
+            .iter()
+            .filter_map(env::var_os)
+            .filter(|root| !root.is_empty());
         find(&set.map(PathBuf::from).collect::<Vec<_>>(), NAMES)
     });
     opened.as_ref().map_err(Error::clone)
@@ -106,7 +118,12 @@ fn find(roots: &[PathBuf], names: &[&str]) -> Result<Nvrtc> {
 }
 
 fn toolkit_headers(root: &Path) -> Option<PathBuf> {
-    let targets = root.join("targets").read_dir().into_iter().flatten().flatten();
+    let targets = root
+        .join("targets")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
     let bases = [root.to_owned(), root.join("Library")].into_iter();
     (bases.chain(targets.map(|target| target.path())))
         .map(|base| base.join("include"))

@@ -62,7 +62,10 @@ impl Compiler {
     /// Compiles for the newest target that both `device` and NVRTC know.
     pub fn for_device(device: &Device) -> Self {
         let (major, minor) = device.compute_capability();
-        Self { target: Some(major * 10 + minor), ..Self::default() }
+        Self {
+            target: Some(major * 10 + minor),
+            ..Self::default()
+        }
     }
 
     /// Defines a macro.
@@ -114,17 +117,30 @@ impl Compiler {
     fn compile_as(&self, name: &str, source: &str) -> Result<Compiled> {
         let nvrtc = library::nvrtc()?;
         let mut options = self.options.clone();
-        let is_target = |option: &String| option.starts_with("-arch") || option.starts_with("--gpu-architecture");
+        let is_target = |option: &String| {
+            option.starts_with("-arch") || option.starts_with("--gpu-architecture")
+        };
         if let Some(device) = self.target.filter(|_| !options.iter().any(is_target)) {
-            let target = nvrtc.targets.iter().filter(|&&target| target <= device).max();
+            let target = nvrtc
+                .targets
+                .iter()
+                .filter(|&&target| target <= device)
+                .max();
             let target = target.ok_or_else(|| {
                 let (major, minor) = nvrtc.version;
-                let message = format!("NVRTC {major}.{minor} no longer compiles for sm_{device}: use an older one");
+                let message = format!(
+                    "NVRTC {major}.{minor} no longer compiles for sm_{device}: use an older one"
+                );
                 Error::new(ErrorKind::Unsupported, message)
             })?;
             options.push(format!("--gpu-architecture=compute_{target}"));
         }
-        options.extend(nvrtc.include_dirs.iter().map(|folder| format!("-I{}", folder.display())));
+        options.extend(
+            nvrtc
+                .include_dirs
+                .iter()
+                .map(|folder| format!("-I{}", folder.display())),
+        );
 
         let mut program = Program::new(&nvrtc.functions, name, source, &self.headers)?;
         let mangled = program.compile(&options, &self.instances)?;
@@ -160,10 +176,19 @@ fn read_source(path: &Path) -> Result<String> {
         .and_then(|file| file.take(MOST_SOURCE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| Error::new(ErrorKind::Io, error.to_string()).with_detail(error))?;
     if bytes.len() as u64 > MOST_SOURCE_BYTES {
-        return Err(Error::invalid_input("a source file may have at most 256 MiB"));
+        return Err(Error::invalid_input(
+            "a source file may have at most 256 MiB",
+        ));
     }
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
+        String::from_utf16_lossy(
+            &bytes
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&pair| unit(pair))
+                .collect::<Vec<_>>(),
+        )
     };
     Ok(match &bytes[..] {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),

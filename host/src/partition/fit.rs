@@ -8,7 +8,10 @@ use super::Share;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Demand {
     /// `want` is a size that the device grants. A split's remainder may give as few as `least`.
-    Sized { want: u32, least: u32 },
+    Sized {
+        want: u32,
+        least: u32,
+    },
     Rest,
 }
 
@@ -18,14 +21,20 @@ impl Demand {
         match share {
             Share::Sms(count) => {
                 let want = sizes.iter().copied().find(|&size| size >= count);
-                Self::Sized { want: want.unwrap_or(count), least: count }
+                Self::Sized {
+                    want: want.unwrap_or(count),
+                    least: count,
+                }
             }
             Share::Fraction(part) => {
                 // A third of 96 must not come out as 31.99.
                 let exact = (part * f64::from(whole) + 1e-4) as u32;
                 let want = sizes.iter().copied().rfind(|&size| size <= exact);
                 let want = want.or(sizes.first().copied()).unwrap_or(whole);
-                Self::Sized { want, least: exact.clamp(1, want) }
+                Self::Sized {
+                    want,
+                    least: exact.clamp(1, want),
+                }
             }
             Share::Rest => Self::Rest,
         }
@@ -79,8 +88,13 @@ impl Pool {
     /// The closest way to meet every demand from this pool, if there is one.
     pub(super) fn fit(self, demands: &[Demand]) -> Option<(Miss, Vec<Portion>)> {
         // Of equally good takers of the remainder, the last is the least surprising.
-        let takers = (0..demands.len()).rev().filter(|_| self.remainder > 0).map(Some);
-        let ways = takers.chain([None]).filter_map(|taker| self.deal(demands, taker));
+        let takers = (0..demands.len())
+            .rev()
+            .filter(|_| self.remainder > 0)
+            .map(Some);
+        let ways = takers
+            .chain([None])
+            .filter_map(|taker| self.deal(demands, taker));
         ways.min_by_key(|(miss, _)| *miss)
     }
 
@@ -88,9 +102,16 @@ impl Pool {
         let (mut left, mut miss) = (self.groups, Miss::default());
         let mut portions = Vec::with_capacity(demands.len());
         for (index, &demand) in demands.iter().enumerate() {
-            let mut portion = Portion { groups: 0, remainder: taker == Some(index) };
+            let mut portion = Portion {
+                groups: 0,
+                remainder: taker == Some(index),
+            };
             if let Demand::Sized { want, least } = demand {
-                let needed = if portion.remainder { least.saturating_sub(self.remainder) } else { want };
+                let needed = if portion.remainder {
+                    least.saturating_sub(self.remainder)
+                } else {
+                    want
+                };
                 portion.groups = needed.div_ceil(self.group_sms);
                 left = left.checked_sub(portion.groups)?;
                 miss.sms += self.sms(portion).saturating_sub(want);

@@ -7,7 +7,7 @@ use super::ledger::{Holding, Request};
 use super::{Grant, PartitionOptions, Plan, Share, to_shares};
 use crate::driver::StreamHandle;
 use crate::stream::Place;
-use crate::{Device, Error, ErrorKind, Result, Stream};
+use crate::{Device, Error, ErrorKind, Priority, Result, Stream};
 
 /// Some of a GPU's SMs, from [`Device::partition`].
 ///
@@ -28,14 +28,24 @@ struct Lease {
 }
 
 impl Partition {
-    pub(super) fn from_grant(device: &Device, options: PartitionOptions, (holdings, plan): (Vec<Holding>, Plan)) -> Vec<Self> {
+    pub(super) fn from_grant(
+        device: &Device,
+        options: PartitionOptions,
+        (holdings, plan): (Vec<Holding>, Plan),
+    ) -> Vec<Self> {
         let notes: Arc<[String]> = plan.notes.into();
-        let partitions = holdings.into_iter().zip(plan.grants).map(|(holding, grant)| Self {
-            lease: Arc::new(Lease { device: device.clone(), holding: Some(holding) }),
-            options,
-            grant,
-            notes: notes.clone(),
-        });
+        let partitions = holdings
+            .into_iter()
+            .zip(plan.grants)
+            .map(|(holding, grant)| Self {
+                lease: Arc::new(Lease {
+                    device: device.clone(),
+                    holding: Some(holding),
+                }),
+                options,
+                grant,
+                notes: notes.clone(),
+            });
         partitions.collect()
     }
 
@@ -66,12 +76,11 @@ impl Partition {
 
     /// A new stream whose kernels run on this partition's SMs.
     pub fn stream(&self) -> Result<Stream> {
-        self.stream_with_priority(0)
+        self.stream_with_priority(Priority::NORMAL)
     }
 
-    /// A new stream with a priority among this partition's streams. Lower numbers come first, and
-    /// 0 is the default.
-    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
+    /// A new stream with a priority among this partition's streams.
+    pub fn stream_with_priority(&self, priority: Priority) -> Result<Stream> {
         Stream::create(self.device(), Some(self.lease.clone()), priority)
     }
 
@@ -90,16 +99,26 @@ impl Partition {
     fn split_in_place(&mut self, shares: &[Share]) -> Result<Vec<Self>> {
         let refuse = |why| Error::new(ErrorKind::Partition, why);
         if self.options.shared {
-            return Err(refuse("a shared partition cannot be split: drop it, and ask the device"));
+            return Err(refuse(
+                "a shared partition cannot be split: drop it, and ask the device",
+            ));
         }
-        let lease = Arc::get_mut(&mut self.lease)
-            .ok_or_else(|| refuse("the partition is in use: drop its streams and graphs before splitting it"))?;
+        let lease = Arc::get_mut(&mut self.lease).ok_or_else(|| {
+            refuse("the partition is in use: drop its streams and graphs before splitting it")
+        })?;
         let driver = lease.device.driver();
-        let request = Request { shares, options: self.options, within: lease.holding.as_ref() };
+        let request = Request {
+            shares,
+            options: self.options,
+            within: lease.holding.as_ref(),
+        };
         let granted = driver.ledger().open().grant(driver, &request)?;
         if let Some(old) = lease.holding.take() {
             // SAFETY: each stream holds the lease, so none is left.
-            lease.device.keep_error(unsafe { driver.green_destroy(old.green) });
+            lease
+                .device
+                .context()
+                .defer(unsafe { driver.green_destroy(old.green) });
         }
         Ok(Self::from_grant(&lease.device, self.options, granted))
     }
@@ -127,7 +146,10 @@ impl Lease {
 
 impl Place for Lease {
     fn create_stream(&self, priority: i32) -> Result<StreamHandle> {
-        Ok(self.device.driver().green_stream(self.holding().green, priority)?)
+        Ok(self
+            .device
+            .driver()
+            .green_stream(self.holding().green, priority)?)
     }
 
     fn sm_count(&self) -> u32 {
@@ -143,7 +165,7 @@ impl Drop for Lease {
         let driver = self.device.driver();
         // SAFETY: a stream is drained and destroyed before it lets go of the lease.
         let released = unsafe { driver.ledger().open().release(driver, holding) };
-        self.device.keep_error(released);
+        self.device.context().defer(released);
     }
 }
 

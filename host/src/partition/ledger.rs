@@ -68,14 +68,24 @@ impl Books {
         }
     }
 
-    pub(super) fn plan(&mut self, driver: &dyn Driver, request: &Request<'_>) -> Result<(Placement, Plan)> {
-        let &Request { shares, options, within } = request;
+    pub(super) fn plan(
+        &mut self,
+        driver: &dyn Driver,
+        request: &Request<'_>,
+    ) -> Result<(Placement, Plan)> {
+        let &Request {
+            shares,
+            options,
+            within,
+        } = request;
         share::check_list(shares)?;
         if self.live > 0 && self.fine != options.fine {
             let message = match options.fine {
                 true => "the finer split needs an idle device: drop its partitions first",
-                false => "the device is split finely, which limits clusters: ask for a fine split \
-                          too, or drop its partitions first",
+                false => {
+                    "the device is split finely, which limits clusters: ask for a fine split \
+                          too, or drop its partitions first"
+                }
             };
             return Err(Error::new(ErrorKind::Partition, message));
         }
@@ -101,12 +111,20 @@ impl Books {
 
     /// Grants all of the request or none. On success the SMs of `request.within` are no longer
     /// its own, and its green context must be destroyed without a release.
-    pub(super) fn grant(&mut self, driver: &dyn Driver, request: &Request<'_>) -> Result<(Vec<Holding>, Plan)> {
+    pub(super) fn grant(
+        &mut self,
+        driver: &dyn Driver,
+        request: &Request<'_>,
+    ) -> Result<(Vec<Holding>, Plan)> {
         let (Placement { tree, claims, .. }, plan) = self.plan(driver, request)?;
         let mut holdings: Vec<Holding> = Vec::with_capacity(claims.len());
         for claim in claims {
             match driver.green_create(&tree.split(claim.node).resources(&claim.parts)) {
-                Ok(green) => holdings.push(Holding { green, sm_count: tree.sms(&claim), claim }),
+                Ok(green) => holdings.push(Holding {
+                    green,
+                    sm_count: tree.sms(&claim),
+                    claim,
+                }),
                 Err(error) => {
                     for holding in holdings {
                         // SAFETY: it never had a stream, and is not used again.
@@ -124,7 +142,11 @@ impl Books {
 
     /// # Safety
     /// The green context's streams were drained and destroyed.
-    pub(super) unsafe fn release(&mut self, driver: &dyn Driver, holding: Holding) -> DriverResult<()> {
+    pub(super) unsafe fn release(
+        &mut self,
+        driver: &dyn Driver,
+        holding: Holding,
+    ) -> DriverResult<()> {
         self.tree.release(&holding.claim);
         self.live -= 1;
         // SAFETY: the streams are gone, and `holding` had the only copy of the handle.

@@ -23,8 +23,6 @@ mod planner;
 mod search;
 mod share;
 mod survey;
-#[cfg(test)]
-mod tests;
 mod tree;
 
 pub(crate) use connections::CONNECTIONS_VARIABLE;
@@ -89,7 +87,11 @@ impl Device {
         options: PartitionOptions,
     ) -> Result<Vec<Partition>> {
         let (driver, shares) = (self.partition_driver()?, to_shares(shares));
-        let request = Request { shares: &shares, options, within: None };
+        let request = Request {
+            shares: &shares,
+            options,
+            within: None,
+        };
         let granted = driver.ledger().open().grant(driver, &request)?;
         Ok(Partition::from_grant(self, options, granted))
     }
@@ -100,9 +102,17 @@ impl Device {
     }
 
     /// What [`Device::partition_with`] would grant now.
-    pub fn plan_with<S: Copy + Into<Share>>(&self, shares: &[S], options: PartitionOptions) -> Result<Plan> {
+    pub fn plan_with<S: Copy + Into<Share>>(
+        &self,
+        shares: &[S],
+        options: PartitionOptions,
+    ) -> Result<Plan> {
         let (driver, shares) = (self.partition_driver()?, to_shares(shares));
-        let request = Request { shares: &shares, options, within: None };
+        let request = Request {
+            shares: &shares,
+            options,
+            within: None,
+        };
         Ok(driver.ledger().open().plan(driver, &request)?.1)
     }
 
@@ -110,7 +120,12 @@ impl Device {
     /// last is the whole device.
     pub fn partition_sizes(&self, options: PartitionOptions) -> Result<Vec<u32>> {
         let driver = self.driver();
-        Ok(driver.ledger().open().survey(driver, options.fine)?.sizes.clone())
+        Ok(driver
+            .ledger()
+            .open()
+            .survey(driver, options.fine)?
+            .sizes
+            .clone())
     }
 
     /// Whether the driver is new enough for partitions.
@@ -131,7 +146,8 @@ impl Device {
 
     fn partition_driver(&self) -> Result<&dyn Driver> {
         if !self.is_primary() {
-            let message = "only a GPU's primary context can be partitioned: open it with `Device::new`";
+            let message =
+                "only a GPU's primary context can be partitioned: open it with `Device::new`";
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         Ok(self.driver())

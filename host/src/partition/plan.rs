@@ -60,9 +60,17 @@ impl Grant {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let any_reason = self.grants.iter().any(|grant| grant.reason.is_some());
-        write!(f, "partition  requested  granted{}", if any_reason { "  why" } else { "" })?;
+        write!(
+            f,
+            "partition  requested  granted{}",
+            if any_reason { "  why" } else { "" }
+        )?;
         for (index, grant) in self.grants.iter().enumerate() {
-            write!(f, "\n{index:>9}  {:>9}  {:>7}", grant.requested, grant.granted)?;
+            write!(
+                f,
+                "\n{index:>9}  {:>9}  {:>7}",
+                grant.requested, grant.granted
+            )?;
             if let Some(reason) = &grant.reason {
                 write!(f, "  {reason}")?;
             }
@@ -70,6 +78,8 @@ impl fmt::Display for Plan {
         if self.unused_sms > 0 {
             write!(f, "\n{:>9}  {:>9}  {:>7}", "unused", "", self.unused_sms)?;
         }
-        self.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))
+        self.notes
+            .iter()
+            .try_for_each(|note| write!(f, "\nnote: {note}"))
     }
 }

@@ -41,14 +41,21 @@ impl Planner<'_> {
     }
 
     fn free(&self) -> u32 {
-        if self.tree.is_idle() { self.survey.total } else { self.tree.free_sms() }
+        if self.tree.is_idle() {
+            self.survey.total
+        } else {
+            self.tree.free_sms()
+        }
     }
 
     fn demands(&self, shares: &[Share]) -> Vec<Demand> {
         let mut sizes = self.survey.sizes.clone();
         sizes.retain(|&size| size < self.whole);
         sizes.push(self.whole);
-        shares.iter().map(|&share| Demand::new(share, &sizes, self.whole)).collect()
+        shares
+            .iter()
+            .map(|&share| Demand::new(share, &sizes, self.whole))
+            .collect()
     }
 
     fn exact(&self, share: Share) -> f64 {
@@ -67,7 +74,11 @@ impl Planner<'_> {
     /// stay equal. False if they are as small as can be.
     fn shrink_largest(&self, demands: &mut [Demand], chosen: impl Fn(usize) -> bool) -> bool {
         let chosen: Vec<_> = (0..demands.len()).filter(|&index| chosen(index)).collect();
-        let largest = chosen.iter().map(|&index| demands[index].want()).max().unwrap_or(0);
+        let largest = chosen
+            .iter()
+            .map(|&index| demands[index].want())
+            .max()
+            .unwrap_or(0);
         let Some(&want) = self.survey.sizes.iter().rfind(|&&size| size < largest) else {
             return false;
         };
@@ -86,7 +97,11 @@ impl Planner<'_> {
             .map(|((&requested, demand), claim)| {
                 let granted = tree.sms(claim);
                 let reason = self.reason(requested, demand.want(), granted, unused_sms);
-                Grant { requested, granted, reason }
+                Grant {
+                    requested,
+                    granted,
+                    reason,
+                }
             })
             .collect();
 
@@ -104,7 +119,10 @@ impl Planner<'_> {
         }
         if self.options.fine {
             notes.push("a fine split cannot launch clusters of more than 2 blocks".to_owned());
-        } else if let Some(index) = claims.iter().position(|claim| tree.is_only_remainder(claim)) {
+        } else if let Some(index) = claims
+            .iter()
+            .position(|claim| tree.is_only_remainder(claim))
+        {
             notes.push(format!(
                 "partition {index} has only SMs that the driver left over, which may refuse \
                  clusters of more than 2 blocks"
@@ -113,7 +131,11 @@ impl Planner<'_> {
         if grants.iter().map(|grant| grant.granted).sum::<u32>() + unused_sms > self.free() {
             notes.push("some SMs belong to several shared partitions".to_owned());
         }
-        Plan { grants, unused_sms, notes }
+        Plan {
+            grants,
+            unused_sms,
+            notes,
+        }
     }
 
     fn reason(&self, share: Share, want: u32, granted: u32, unused: u32) -> Option<String> {
@@ -164,7 +186,10 @@ impl Planner<'_> {
         let why = if free == 0 {
             format!("live partitions hold all {total} SMs")
         } else if needed > free.into() && self.fits_on_paper(shares) {
-            format!("it needs {needed} SMs after rounding ({}), and {room}", self.size_rule())
+            format!(
+                "it needs {needed} SMs after rounding ({}), and {room}",
+                self.size_rule()
+            )
         } else if needed > free.into() {
             format!("it needs {needed} SMs, and {room}")
         } else if needed == free.into() && shares.contains(&Share::Rest) {
@@ -176,7 +201,10 @@ impl Planner<'_> {
             Some(fit) => format!("`{}` would fit", list_text(&fit)),
             None => "Drop a partition, with its streams and graphs, to free its SMs".to_owned(),
         };
-        let message = format!("cannot grant the split `{}`: {why}. {cure}", list_text(shares));
+        let message = format!(
+            "cannot grant the split `{}`: {why}. {cure}",
+            list_text(shares)
+        );
         Error::new(ErrorKind::Partition, message)
     }
 
@@ -184,11 +212,16 @@ impl Planner<'_> {
     fn nearest_fit(&self, search: &Search<'_>, mut demands: Vec<Demand>) -> Option<Vec<Share>> {
         demands.truncate(self.free() as usize);
         while !demands.is_empty() {
-            if let Some(Placement { tree, claims, .. }) = search.directly(self.tree, &demands, false) {
-                let shares = demands.iter().zip(&claims).map(|(demand, claim)| match demand {
-                    Demand::Sized { want, .. } => Share::Sms(tree.sms(claim).min(*want)),
-                    Demand::Rest => Share::Rest,
-                });
+            if let Some(Placement { tree, claims, .. }) =
+                search.directly(self.tree, &demands, false)
+            {
+                let shares = demands
+                    .iter()
+                    .zip(&claims)
+                    .map(|(demand, claim)| match demand {
+                        Demand::Sized { want, .. } => Share::Sms(tree.sms(claim).min(*want)),
+                        Demand::Rest => Share::Rest,
+                    });
                 return Some(shares.collect());
             }
             if !self.shrink_largest(&mut demands, |_| true) {

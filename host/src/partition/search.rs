@@ -37,12 +37,27 @@ struct Answer {
 
 impl<'a> Search<'a> {
     pub(super) fn new(roots: &'a [Arc<Split>], resplit: Resplit<'a>, shared: bool) -> Self {
-        Self { roots, resplit, shared, answers: Vec::new() }
+        Self {
+            roots,
+            resplit,
+            shared,
+            answers: Vec::new(),
+        }
     }
 
     /// The closest placement. `free` is the number of free SMs.
-    pub(super) fn place(&mut self, tree: &Tree, demands: &[Demand], free: u32) -> Option<Placement> {
-        let total = |size: fn(Demand) -> u32| demands.iter().map(|&each| u64::from(size(each))).sum::<u64>();
+    pub(super) fn place(
+        &mut self,
+        tree: &Tree,
+        demands: &[Demand],
+        free: u32,
+    ) -> Option<Placement> {
+        let total = |size: fn(Demand) -> u32| {
+            demands
+                .iter()
+                .map(|&each| u64::from(size(each)))
+                .sum::<u64>()
+        };
         let mut best = None;
         if total(Demand::least) <= free.into() {
             // When the rounded sizes cannot all fit, some demand has to live with a remainder.
@@ -65,10 +80,17 @@ impl<'a> Search<'a> {
     }
 
     /// The closest placement in one split that needs no question to the driver.
-    pub(super) fn directly(&self, tree: &Tree, demands: &[Demand], overlap: bool) -> Option<Placement> {
+    pub(super) fn directly(
+        &self,
+        tree: &Tree,
+        demands: &[Demand],
+        overlap: bool,
+    ) -> Option<Placement> {
         let starts = self.starts(tree);
         let placements = starts.iter().flat_map(|start| {
-            start.nodes().filter_map(move |node| self.in_node(start, node, demands, overlap))
+            start
+                .nodes()
+                .filter_map(move |node| self.in_node(start, node, demands, overlap))
         });
         placements.min_by_key(|placement| (placement.miss, placement.waste))
     }
@@ -87,7 +109,13 @@ impl<'a> Search<'a> {
     }
 
     /// Places all the demands in one split, a new one if no present split comes as close as `ideal`.
-    fn together(&mut self, tree: &Tree, demands: &[Demand], ideal: Miss, keep_rest_whole: bool) -> Option<Placement> {
+    fn together(
+        &mut self,
+        tree: &Tree,
+        demands: &[Demand],
+        ideal: Miss,
+        keep_rest_whole: bool,
+    ) -> Option<Placement> {
         let mut best = self.directly(tree, demands, false);
         for parent in parents(tree, demands, keep_rest_whole) {
             if best.as_ref().is_some_and(|best| best.miss <= ideal) {
@@ -103,7 +131,12 @@ impl<'a> Search<'a> {
     }
 
     /// Places the largest demand first, and each where it fits best.
-    fn one_by_one(&mut self, mut tree: Tree, demands: &[Demand], overlap: bool) -> Option<Placement> {
+    fn one_by_one(
+        &mut self,
+        mut tree: Tree,
+        demands: &[Demand],
+        overlap: bool,
+    ) -> Option<Placement> {
         let mut order: Vec<_> = (0..demands.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(demands[index].want()));
         let (mut claims, mut miss) = (vec![None; demands.len()], Miss::default());
@@ -113,27 +146,50 @@ impl<'a> Search<'a> {
                 let fresh = || self.directly(&tree, &demand, false);
                 fresh().or_else(|| self.directly(&tree, &demand, true))?
             } else {
-                self.together(&tree, &demand, Miss::default(), demands.contains(&Demand::Rest))?
+                self.together(
+                    &tree,
+                    &demand,
+                    Miss::default(),
+                    demands.contains(&Demand::Rest),
+                )?
             };
             miss.sms += placed.miss.sms;
             miss.remainders += placed.miss.remainders;
             claims[index] = placed.claims.pop();
             tree = placed.tree;
         }
-        Some(Placement { tree, claims: claims.into_iter().flatten().collect(), miss, waste: (0, 0) })
+        Some(Placement {
+            tree,
+            claims: claims.into_iter().flatten().collect(),
+            miss,
+            waste: (0, 0),
+        })
     }
 
-    fn in_node(&self, tree: &Tree, node: NodeId, demands: &[Demand], overlap: bool) -> Option<Placement> {
+    fn in_node(
+        &self,
+        tree: &Tree,
+        node: NodeId,
+        demands: &[Demand],
+        overlap: bool,
+    ) -> Option<Placement> {
         let available = tree.available(node, overlap);
         let pool = tree.pool(&available);
         let (mut miss, portions) = pool.fit(demands)?;
         let claims = tree.pick(&available, &portions);
         let mut tree = tree.clone();
-        claims.iter().for_each(|claim| tree.take(claim, self.shared));
+        claims
+            .iter()
+            .for_each(|claim| tree.take(claim, self.shared));
         if demands.contains(&Demand::Rest) {
             miss.sms += tree.free_sms();
         }
-        Some(Placement { tree, claims, miss, waste: (pool.group_sms, available.parts.len()) })
+        Some(Placement {
+            tree,
+            claims,
+            miss,
+            waste: (pool.group_sms, available.parts.len()),
+        })
     }
 
     fn splits_of(&mut self, tree: &Tree, parent: &Claim) -> Vec<Arc<Split>> {
@@ -143,7 +199,11 @@ impl<'a> Search<'a> {
             return answer.splits.clone();
         }
         let splits = (self.resplit)(&of.resources(&parent.parts));
-        self.answers.push(Answer { of: of.clone(), parts: parent.parts.clone(), splits: splits.clone() });
+        self.answers.push(Answer {
+            of: of.clone(),
+            parts: parent.parts.clone(),
+            splits: splits.clone(),
+        });
         splits
     }
 }
@@ -175,5 +235,8 @@ fn parents(tree: &Tree, demands: &[Demand], keep_rest_whole: bool) -> Vec<Claim>
 
 /// Of two that are equally close, the first, which has fewer splits.
 fn closer(first: Option<Placement>, second: Option<Placement>) -> Option<Placement> {
-    first.into_iter().chain(second).min_by_key(|placement| placement.miss)
+    first
+        .into_iter()
+        .chain(second)
+        .min_by_key(|placement| placement.miss)
 }

@@ -20,13 +20,25 @@ impl Survey {
         let total = whole.sm_count();
         let mut roots = every_split(driver, &whole, fine);
         if roots.is_empty() {
-            roots.extend(Split::new(SmSplit { groups: vec![whole], remainder: None }).map(Arc::new));
+            roots.extend(
+                Split::new(SmSplit {
+                    groups: vec![whole],
+                    remainder: None,
+                })
+                .map(Arc::new),
+            );
         }
-        let multiples = roots.iter().flat_map(|root| (1..=root.groups).map(|n| n * root.group_sms));
+        let multiples = roots
+            .iter()
+            .flat_map(|root| (1..=root.groups).map(|n| n * root.group_sms));
         let mut sizes: Vec<_> = multiples.chain([total]).collect();
         sizes.sort_unstable();
         sizes.dedup();
-        Ok(Self { total, roots, sizes })
+        Ok(Self {
+            total,
+            roots,
+            sizes,
+        })
     }
 }
 
@@ -37,7 +49,9 @@ pub(super) fn resplit(driver: &dyn Driver, parts: &[SmResource], fine: bool) -> 
     let Ok(temporary) = driver.green_create(parts) else {
         return Vec::new();
     };
-    let splits = driver.green_sms(temporary).map(|merged| every_split(driver, &merged, fine));
+    let splits = driver
+        .green_sms(temporary)
+        .map(|merged| every_split(driver, &merged, fine));
     // SAFETY: it never had a stream, and is not used again.
     let _ = unsafe { driver.green_destroy(temporary) };
     splits.unwrap_or_default()
@@ -48,7 +62,11 @@ fn every_split(driver: &dyn Driver, sms: &SmResource, fine: bool) -> Vec<Arc<Spl
     let mut splits = Vec::new();
     let mut group_sms = 1;
     while group_sms <= sms.sm_count() {
-        let request = SplitRequest { group_sms, max_groups: u32::MAX, fine };
+        let request = SplitRequest {
+            group_sms,
+            max_groups: u32::MAX,
+            fine,
+        };
         if let Some(split) = driver.split(sms, request).ok().and_then(Split::new) {
             group_sms = group_sms.max(split.group_sms);
             splits.push(Arc::new(split));

@@ -23,7 +23,11 @@ impl Split {
         let group_sms = split.groups.first()?.sm_count();
         let groups = split.groups.len() as u32;
         let parts = split.groups.into_iter().chain(split.remainder).collect();
-        (group_sms > 0).then_some(Self { parts, groups, group_sms })
+        (group_sms > 0).then_some(Self {
+            parts,
+            groups,
+            group_sms,
+        })
     }
 
     pub(super) fn resources(&self, parts: &[usize]) -> Vec<SmResource> {
@@ -84,16 +88,25 @@ impl Tree {
 
     pub(super) fn sms(&self, claim: &Claim) -> u32 {
         let split = self.split(claim.node);
-        claim.parts.iter().map(|&part| split.parts[part].sm_count()).sum()
+        claim
+            .parts
+            .iter()
+            .map(|&part| split.parts[part].sm_count())
+            .sum()
     }
 
     pub(super) fn is_only_remainder(&self, claim: &Claim) -> bool {
-        claim.parts.iter().all(|&part| self.split(claim.node).is_remainder(part))
+        claim
+            .parts
+            .iter()
+            .all(|&part| self.split(claim.node).is_remainder(part))
     }
 
     /// The free SMs of a tree that is not idle.
     pub(super) fn free_sms(&self) -> u32 {
-        self.nodes().map(|node| self.sms(&self.available(node, false))).sum()
+        self.nodes()
+            .map(|node| self.sms(&self.available(node, false)))
+            .sum()
     }
 
     /// A node's free parts, and after them, with `overlap`, its shared ones, least shared first.
@@ -107,12 +120,18 @@ impl Tree {
             })
             .collect();
         parts.sort_unstable();
-        Claim { node, parts: parts.into_iter().map(|(_, part)| part).collect() }
+        Claim {
+            node,
+            parts: parts.into_iter().map(|(_, part)| part).collect(),
+        }
     }
 
     pub(super) fn pool(&self, available: &Claim) -> Pool {
         let split = self.split(available.node);
-        let remainder = available.parts.iter().find(|&&part| split.is_remainder(part));
+        let remainder = available
+            .parts
+            .iter()
+            .find(|&&part| split.is_remainder(part));
         Pool {
             group_sms: split.group_sms,
             groups: available.parts.len() as u32 - u32::from(remainder.is_some()),
@@ -123,11 +142,21 @@ impl Tree {
     /// Picks the parts for each portion of `available`.
     pub(super) fn pick(&self, available: &Claim, portions: &[Portion]) -> Vec<Claim> {
         let split = self.split(available.node);
-        let mut groups = available.parts.iter().copied().filter(|&part| !split.is_remainder(part));
+        let mut groups = available
+            .parts
+            .iter()
+            .copied()
+            .filter(|&part| !split.is_remainder(part));
         let claims = portions.iter().map(|portion| {
             let remainder = portion.remainder.then_some(split.groups as usize);
-            let parts = groups.by_ref().take(portion.groups as usize).chain(remainder);
-            Claim { node: available.node, parts: parts.collect() }
+            let parts = groups
+                .by_ref()
+                .take(portion.groups as usize)
+                .chain(remainder);
+            Claim {
+                node: available.node,
+                parts: parts.collect(),
+            }
         });
         claims.collect()
     }
@@ -139,7 +168,14 @@ impl Tree {
         }
         self.last_id += 1;
         let holders = vec![Holder::Nobody; split.parts.len()];
-        self.nodes.insert(self.last_id, Node { split, parent, holders });
+        self.nodes.insert(
+            self.last_id,
+            Node {
+                split,
+                parent,
+                holders,
+            },
+        );
         self.last_id
     }
 
@@ -158,7 +194,10 @@ impl Tree {
         });
         let node = &self.nodes[&claim.node];
         if node.holders.iter().all(|&holder| holder == Holder::Nobody)
-            && let Some(Node { parent: Some(parent), .. }) = self.nodes.remove(&claim.node)
+            && let Some(Node {
+                parent: Some(parent),
+                ..
+            }) = self.nodes.remove(&claim.node)
         {
             self.release(&parent);
         }
@@ -176,11 +215,16 @@ impl Tree {
 
     fn replace_everywhere(&mut self, old: Holder, new: Holder) {
         let holders = self.nodes.values_mut().flat_map(|node| &mut node.holders);
-        holders.filter(|holder| **holder == old).for_each(|holder| *holder = new);
+        holders
+            .filter(|holder| **holder == old)
+            .for_each(|holder| *holder = new);
     }
 
     fn change(&mut self, claim: &Claim, change: impl Fn(Holder) -> Holder) {
-        let node = self.nodes.get_mut(&claim.node).expect("a node outlives its claims");
+        let node = self
+            .nodes
+            .get_mut(&claim.node)
+            .expect("a node outlives its claims");
         for &part in &claim.parts {
             node.holders[part] = change(node.holders[part]);
         }
