@@ -25,7 +25,7 @@ pub unsafe fn checksum(words: &[u32], sums: *mut u64) {
     for index in thread::stride(words.len() / 4) {
         // SAFETY: by the contract above, and the vector lies within `words`.
         let vector = unsafe { *words.as_ptr().cast::<U32x4>().add(index) };
-        for (lane, word) in vector.0.into_iter().enumerate() {
+        for (lane, &word) in vector.iter().enumerate() {
             let mixed = ((index * 4 + lane) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             sum = sum.wrapping_add(u64::from(word).wrapping_mul((mixed ^ (mixed >> 29)) | 1));
         }

@@ -1,6 +1,6 @@
 //! Kernels whose speed is that of memory.
 
-use olivine_device::vector::{F32x4, U32x4};
+use olivine_device::vector::F32x4;
 use olivine_device::{kernel, thread, warp};
 
 /// Copies four vectors of four words on each thread.
@@ -11,12 +11,12 @@ use olivine_device::{kernel, thread, warp};
 pub unsafe fn copy(input: &[u32], output: *mut u32) {
     let width = thread::block_dim_x() as usize;
     let first = thread::block_idx_x() as usize * width * 4 + thread::thread_idx_x() as usize;
-    let (input, output) = (input.as_ptr().cast::<U32x4>(), output.cast::<U32x4>());
+    let (input, output) = (input.as_ptr().cast::<u128>(), output.cast::<u128>());
     // All loads come first, so that they are in flight together.
     // SAFETY: by the contract above.
-    let vectors: [U32x4; 4] =
+    let vectors: [u128; 4] =
         core::array::from_fn(|step| unsafe { *input.add(first + step * width) });
-    for (step, vector) in vectors.into_iter().enumerate() {
+    for (step, &vector) in vectors.iter().enumerate() {
         // SAFETY: by the contract above, and no two threads share a vector.
         unsafe { *output.add(first + step * width) = vector };
     }

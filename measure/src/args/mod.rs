@@ -2,7 +2,11 @@
 
 mod npy;
 mod parse;
+mod upload;
 mod values;
 
 pub use parse::{Arg, ArgError};
+pub(crate) use parse::{Contents, Form};
+pub use upload::Arguments;
+pub(crate) use upload::{Parameter, arg_list, download};
 pub use values::{Number, Values};

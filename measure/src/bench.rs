@@ -1,0 +1,327 @@
+//! The bench: a device, a method, and the report that experiments add to.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use olivine::partition::PartitionOptions;
+use olivine::{Attribute, Device, Partition, Priority, Share, Stream};
+
+use crate::monitor::Monitor;
+use crate::report::{Arrangement, DeviceInfo, Scenario};
+use crate::trial::{Conditions, Lane, Pace, Runner, Tally};
+use crate::{Builtins, Error, Report};
+
+/// How long and how often to measure. The emulator ignores the amounts and runs everything once.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Method {
+    /// How many times each case runs. The cases take turns, so that drift hits all alike.
+    pub repeats: usize,
+    /// How long each repeat runs before it is timed.
+    pub warm_up: Duration,
+    /// How long each repeat measures throughput.
+    pub window: Duration,
+    /// How many requests a latency figure rests on, over all repeats.
+    pub samples: usize,
+    /// Whether to evict the L2 cache before each request, in the experiments on throughput.
+    pub flush_l2: bool,
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self {
+            repeats: 5,
+            warm_up: Duration::from_millis(5),
+            window: Duration::from_millis(30),
+            samples: 2000,
+            flush_l2: false,
+        }
+    }
+}
+
+/// How far the current experiment has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// What is being measured.
+    pub stage: &'a str,
+    /// The trials of this stage that have finished.
+    pub done: usize,
+    /// The trials that it has in all.
+    pub total: usize,
+}
+
+type Watcher = Box<dyn FnMut(Progress) + Send>;
+
+/// Runs experiments on a device, and collects their results in one [`Report`].
+///
+/// An experiment that fails or is stopped leaves what it had measured in the report.
+pub struct Bench {
+    pub(crate) device: Device,
+    pub(crate) method: Method,
+    pub(crate) report: Report,
+    runner: Runner,
+    monitor: Option<Monitor>,
+    stop: Arc<AtomicBool>,
+    watcher: Option<Watcher>,
+    throttles: BTreeSet<&'static str>,
+}
+
+/// Where the lanes of a case run.
+#[derive(Clone)]
+pub(crate) enum Placement<'a> {
+    /// On the whole device.
+    Streams(Arrangement),
+    /// On partitions that last for one trial. Those beyond the last lane stay idle.
+    Split(Vec<Share>),
+    /// On the smallest groups that the driver offers, at the cost of clusters.
+    FineSplit(Share),
+    /// On partitions that outlive the trials, with the device's clock read around each lane.
+    Held(&'a [Partition], &'a Builtins),
+}
+
+/// One thing to measure: some workloads at the same time.
+pub(crate) struct Case<'a> {
+    pub placement: Placement<'a>,
+    pub lanes: Vec<Lane<'a>>,
+    pub flush_l2: bool,
+    /// Empty until the first repeat has finished.
+    pub tallies: Vec<Tally>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(placement: Placement<'a>, lanes: impl IntoIterator<Item = Lane<'a>>) -> Self {
+        Self {
+            placement,
+            lanes: lanes.into_iter().collect(),
+            flush_l2: false,
+            tallies: Vec::new(),
+        }
+    }
+
+    pub fn scenario(&self) -> Option<Scenario> {
+        let arrangement = match self.placement {
+            Placement::Streams(arrangement) => arrangement,
+            _ => Arrangement::Partitions,
+        };
+        let workloads = self
+            .tallies
+            .iter()
+            .map(|tally| tally.measurement.clone())
+            .collect();
+        (!self.tallies.is_empty()).then_some(Scenario {
+            arrangement,
+            workloads,
+            met: None,
+        })
+    }
+}
+
+impl Bench {
+    /// A bench with the default [`Method`].
+    pub fn new(device: &Device) -> Self {
+        let info = DeviceInfo {
+            name: device.name().into(),
+            emulated: device.is_emulated(),
+            sms: device.sm_count(),
+        };
+        let mut bench = Self {
+            device: device.clone(),
+            method: Method::default(),
+            report: Report::new(info),
+            runner: Runner::default(),
+            monitor: None,
+            stop: Arc::default(),
+            watcher: None,
+            throttles: BTreeSet::new(),
+        };
+        if !device.is_emulated() {
+            bench.monitor = pci_address(device)
+                .ok()
+                .and_then(|address| Monitor::open(&address));
+            if bench.monitor.is_none() {
+                bench.warn(
+                    "NVML cannot see this GPU, so throttling and other processes go unnoticed",
+                );
+            }
+        }
+        bench
+    }
+
+    /// Sets the method for the experiments that follow.
+    ///
+    /// # Errors
+    /// If a count is 0 or absurdly large.
+    pub fn set_method(&mut self, method: Method) -> Result<(), Error> {
+        for (what, count, most) in [
+            ("repeats", method.repeats, 10_000),
+            ("samples", method.samples, 10_000_000),
+        ] {
+            if !(1..=most).contains(&count) {
+                return Err(Error::Input(format!(
+                    "{what} must be from 1 to {most}, not {count}"
+                )));
+            }
+        }
+        self.method = method;
+        Ok(())
+    }
+
+    /// Calls `watcher` before each trial.
+    pub fn on_progress(&mut self, watcher: impl FnMut(Progress) + Send + 'static) {
+        self.watcher = Some(Box::new(watcher));
+    }
+
+    /// A flag that any thread or signal handler may raise, to end the experiment in progress with
+    /// [`Error::Interrupted`].
+    pub fn stop_flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.stop)
+    }
+
+    /// Everything measured so far.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    pub(crate) fn emulated(&self) -> bool {
+        self.report.device.emulated
+    }
+
+    pub(crate) fn repeats(&self) -> usize {
+        if self.emulated() {
+            1
+        } else {
+            self.method.repeats
+        }
+    }
+
+    pub(crate) fn warn(&mut self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if !self.report.warnings.contains(&warning) {
+            self.report.warnings.push(warning);
+        }
+    }
+
+    /// Runs each case `repeats` times, forwards and backwards in turn, so that a steady drift
+    /// favours none. The cases keep their tallies even if this fails.
+    pub(crate) fn interleave(
+        &mut self,
+        stage: &str,
+        cases: &mut [Case],
+        repeats: usize,
+    ) -> Result<(), Error> {
+        let count = cases.len();
+        for done in 0..count * repeats {
+            if let Some(watcher) = &mut self.watcher {
+                watcher(Progress {
+                    stage,
+                    done,
+                    total: count * repeats,
+                });
+            }
+            let index = if (done / count).is_multiple_of(2) {
+                done % count
+            } else {
+                count - 1 - done % count
+            };
+            let result = self.trial(&mut cases[index]);
+            self.report.interrupted |= matches!(result, Err(Error::Interrupted));
+            result?;
+        }
+        let others = self.monitor.as_ref().map_or(0, Monitor::other_processes);
+        if others > 0 {
+            self.warn("another process was using the GPU, and may have slowed these runs");
+        }
+        Ok(())
+    }
+
+    fn trial(&mut self, case: &mut Case) -> Result<(), Error> {
+        if self.stop.load(Ordering::SeqCst) {
+            return Err(Error::Interrupted);
+        }
+        let timed = !self.emulated();
+        let streams = self.streams(&case.placement, case.lanes.len())?;
+        // Beside a schedule, throughput is measured for as long as the schedule lasts.
+        let scheduled = case.lanes.iter().any(|lane| lane.schedule.is_some());
+        let window = if scheduled {
+            Duration::ZERO
+        } else {
+            self.method.window
+        };
+        let conditions = Conditions {
+            pace: timed.then_some(Pace {
+                warm_up: self.method.warm_up,
+                window,
+            }),
+            flush_l2: case.flush_l2,
+            clock: if let Placement::Held(_, kernels) = case.placement {
+                Some(kernels)
+            } else {
+                None
+            },
+            stop: &self.stop,
+        };
+        let samples = self.runner.run(&case.lanes, &streams, conditions)?;
+        Tally::add_trial(&mut case.tallies, &case.lanes, samples, timed);
+        for cause in self
+            .monitor
+            .as_ref()
+            .map(Monitor::throttles)
+            .unwrap_or_default()
+        {
+            if self.throttles.insert(cause) {
+                let names: Vec<_> = case.lanes.iter().map(|lane| lane.workload.name()).collect();
+                self.warn(format!(
+                    "the GPU was throttled by {cause}, first during {}",
+                    names.join(" + ")
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each stream keeps its partition alive.
+    fn streams(&self, placement: &Placement, count: usize) -> olivine::Result<Vec<Stream>> {
+        let device = &self.device;
+        let on = |partitions: &[Partition]| {
+            partitions
+                .iter()
+                .take(count)
+                .map(Partition::stream)
+                .collect()
+        };
+        match placement {
+            Placement::Streams(arrangement) => (1..=count)
+                .map(|place| match arrangement {
+                    Arrangement::PriorityStreams if place < count => {
+                        device.stream_with_priority(Priority::HIGHEST)
+                    }
+                    _ => device.stream(),
+                })
+                .collect(),
+            Placement::Split(shares) => on(&device.partition(shares)?),
+            Placement::FineSplit(share) => {
+                on(&device.partition_with(&[*share], PartitionOptions::new().fine(true))?)
+            }
+            Placement::Held(partitions, _) => on(partitions),
+        }
+    }
+}
+
+fn pci_address(device: &Device) -> olivine::Result<String> {
+    let domain = device.attribute(Attribute::PciDomainId)?;
+    let bus = device.attribute(Attribute::PciBusId)?;
+    let slot = device.attribute(Attribute::PciDeviceId)?;
+    Ok(format!("{domain:04x}:{bus:02x}:{slot:02x}.0"))
+}
+
+impl std::fmt::Debug for Bench {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Bench")
+            .field("method", &self.method)
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,105 @@
+//! Keeps a stream full of requests, and times them by the device's clock.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use olivine::{Buffer, Event, Stream};
+
+use super::crew::Member;
+use crate::{BoxError, Request};
+
+/// Batches last about this long, so that events and the host's turn cost next to nothing.
+const BATCH_SECONDS: f64 = 2e-3;
+const LARGEST_BATCH: u64 = 128;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pace {
+    pub warm_up: Duration,
+    pub window: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Timed {
+    pub requests: u64,
+    pub seconds: f64,
+}
+
+/// Evicts the L2 cache by overwriting a buffer of its size.
+pub(crate) struct CacheFlush(Buffer<u8>);
+
+impl CacheFlush {
+    pub fn new(stream: &Stream) -> olivine::Result<Self> {
+        Ok(Self(stream.alloc_zeros(super::l2_bytes(stream.device())?)?))
+    }
+
+    pub fn enqueue(&mut self, stream: &Stream) -> olivine::Result<()> {
+        stream.memset_zeros(&mut self.0)
+    }
+}
+
+struct Batch {
+    /// Set after a flush. Otherwise a batch starts where the one before it ended.
+    start: Option<Event>,
+    end: Event,
+    requests: u64,
+}
+
+/// One batch runs while the next is queued, so the device never waits for the host.
+pub(super) fn run(
+    request: &mut dyn Request,
+    stream: &Stream,
+    pace: Pace,
+    mut flush: Option<&mut CacheFlush>,
+    mut member: Member,
+) -> Result<Timed, BoxError> {
+    let began = Instant::now();
+    let mut timed = Timed::default();
+    let mut window_began: Option<Instant> = None;
+    let mut queue = VecDeque::new();
+    let mut requests = 1;
+    let mut previous = stream.record()?;
+    loop {
+        while queue.len() < 2 {
+            let mut start = None;
+            if let Some(flush) = &mut flush {
+                flush.enqueue(stream)?;
+                start = Some(stream.record()?);
+            }
+            for _ in 0..requests {
+                request.enqueue(stream)?;
+            }
+            queue.push_back(Batch {
+                start,
+                end: stream.record()?,
+                requests,
+            });
+        }
+        let batch = queue.pop_front().expect("the queue was just filled");
+        batch.end.synchronize()?;
+        if member.all_done() || member.called_off() {
+            return Ok(timed);
+        }
+        let seconds = batch
+            .end
+            .elapsed_since(batch.start.as_ref().unwrap_or(&previous))?
+            .as_secs_f64();
+        previous = batch.end;
+        if flush.is_none() {
+            let fitting = (BATCH_SECONDS / seconds * batch.requests as f64).round();
+            requests = (fitting as u64).clamp(1, LARGEST_BATCH);
+        }
+        if let Some(window_began) = window_began {
+            timed.requests += batch.requests;
+            timed.seconds += seconds;
+            if window_began.elapsed() >= pace.window {
+                member.set_done();
+            }
+            if member.all_done() {
+                return Ok(timed);
+            }
+        } else if began.elapsed() >= pace.warm_up {
+            member.set_warm();
+            window_began = member.all_warm().then(Instant::now);
+        }
+    }
+}

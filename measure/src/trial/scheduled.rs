@@ -1,0 +1,96 @@
+//! Issues requests on a fixed schedule, and times each until the host sees it complete.
+//!
+//! The clock starts when a request is due, not when it is sent. A stall therefore counts against
+//! every request that it holds up, and not only against the one that was running.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use olivine::Stream;
+
+use super::crew::Member;
+use crate::{BoxError, Request};
+
+/// Further arrivals wait on the host, so that the driver's own queue never blocks a launch.
+const MOST_IN_FLIGHT: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Schedule {
+    pub period: Duration,
+    pub samples: usize,
+    /// The run ends once more than this many requests have taken this long.
+    pub give_up: Vec<(usize, Duration)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Waits {
+    pub micros: Vec<f64>,
+    /// Whether some of them were still waiting, and are lower bounds.
+    pub overloaded: bool,
+}
+
+pub(super) fn run(
+    request: &mut dyn Request,
+    stream: &Stream,
+    schedule: &Schedule,
+    warm_up: Duration,
+    mut member: Member,
+) -> Result<Waits, BoxError> {
+    let emulated = stream.device().is_emulated();
+    let began = Instant::now();
+    while began.elapsed() < warm_up && !member.called_off() {
+        request.enqueue(stream)?;
+        stream.record()?.synchronize()?;
+    }
+    member.set_warm();
+    while !member.all_warm() && !member.called_off() {
+        std::thread::yield_now();
+    }
+
+    let mut waits = Waits {
+        micros: Vec::with_capacity(schedule.samples),
+        overloaded: false,
+    };
+    let mut give_up = schedule.give_up.clone();
+    let mut in_flight = VecDeque::with_capacity(MOST_IN_FLIGHT);
+    let start = Instant::now();
+    let arrival = |index: usize| start + schedule.period * index as u32;
+    let micros = |wait: Duration| wait.as_secs_f64() * 1e6;
+    let deadline =
+        arrival(schedule.samples) + (schedule.period * 10).max(Duration::from_millis(50));
+    'run: while waits.micros.len() < schedule.samples && !member.called_off() {
+        let (done, now) = (waits.micros.len(), Instant::now());
+        if now > deadline && !emulated {
+            waits
+                .micros
+                .extend((done..schedule.samples).map(|index| micros(now - arrival(index))));
+            waits.overloaded = true;
+            break;
+        }
+        let next = done + in_flight.len();
+        if next < schedule.samples && in_flight.len() < MOST_IN_FLIGHT && now >= arrival(next) {
+            request.enqueue(stream)?;
+            in_flight.push_back(stream.record()?);
+        }
+        while let Some(oldest) = in_flight.front() {
+            // Polling would only take the CPU from the emulator.
+            if emulated {
+                oldest.synchronize()?;
+            } else if !oldest.is_complete()? {
+                break;
+            }
+            let wait = arrival(waits.micros.len()).elapsed();
+            waits.micros.push(micros(wait));
+            in_flight.pop_front();
+            for (allowed, _) in give_up.iter_mut().filter(|limit| wait >= limit.1) {
+                let Some(fewer) = allowed.checked_sub(1) else {
+                    break 'run;
+                };
+                *allowed = fewer;
+            }
+        }
+        std::hint::spin_loop();
+    }
+    member.set_done();
+    Ok(waits)
+}

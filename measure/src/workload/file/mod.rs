@@ -1,0 +1,519 @@
+//! Workloads described in a TOML file.
+
+mod request;
+mod syntax;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use olivine::Device;
+
+use self::request::Launches;
+use self::syntax::{Count, Shape, Text};
+use crate::args::{Arg, Contents, Form, Parameter, Values};
+use crate::{Error, Unit, Workload, units};
+
+const FORMAT: u32 = 1;
+/// Data of any size belongs in `.npy` files.
+const LARGEST_FILE: u64 = 4 << 20;
+const DEFAULT_TOLERANCE: f64 = 1e-5;
+
+/// A TOML file of workloads, each a list of launches, read and checked but not yet on a device.
+///
+/// ```toml
+/// [[workload]]
+/// name = "scale"
+/// ptx = "kernels.ptx"
+/// bytes = 8_388_608
+///
+/// [[workload.launch]]
+/// kernel = "scale"
+/// grid = "8 * sms"
+/// block = 256
+/// args = ["f32=0.5", "slice:f32=@x.npy", "ptr:f32=zeros:1048576"]
+/// ```
+#[derive(Debug)]
+pub struct WorkloadFile {
+    recipes: Vec<Arc<Recipe>>,
+}
+
+/// One workload of the file. Buffers are referred to by their index.
+#[derive(Debug)]
+struct Recipe {
+    name: String,
+    work: Option<(Unit, Count)>,
+    period: Option<Duration>,
+    graph: bool,
+    buffers: Vec<Contents>,
+    uploads: Vec<usize>,
+    steps: Vec<Step>,
+    downloads: Vec<usize>,
+    expected: Vec<(String, usize, Contents)>,
+    tolerance: f64,
+}
+
+#[derive(Debug)]
+struct Step {
+    /// `file:line` of the kernel's name, and of its PTX file's.
+    place: String,
+    ptx_place: String,
+    ptx: PathBuf,
+    kernel: String,
+    grid: Shape,
+    block: Shape,
+    shared: u32,
+    parameters: Vec<Parameter>,
+}
+
+impl WorkloadFile {
+    /// Reads the file, and the `.npy` files that it names. Its paths start at its own folder.
+    ///
+    /// # Errors
+    /// If it cannot be read or is over 4 MiB, or at the line of any mistake in it.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let unreadable = |problem: &dyn Display| {
+            Error::Input(format!("cannot read {}: {problem}", path.display()))
+        };
+        let mut text = String::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_string(&mut text))
+            .map_err(|error| unreadable(&error))?;
+        if text.len() as u64 > LARGEST_FILE {
+            return Err(unreadable(
+                &"it is over 4 MiB; put large data in .npy files",
+            ));
+        }
+        Source {
+            path,
+            text: text.trim_start_matches('\u{feff}'),
+        }
+        .parse()
+    }
+
+    /// Loads the kernels onto a device.
+    ///
+    /// # Errors
+    /// At the line of a PTX file that cannot be loaded, or of a kernel that it lacks.
+    ///
+    /// # Safety
+    /// Every launch in the file must be sound with its arguments, on a partition of any size, as
+    /// for [`Stream::launch`](olivine::Stream::launch).
+    pub unsafe fn load(&self, device: &Device) -> Result<Vec<Workload>, Error> {
+        let mut modules = BTreeMap::new();
+        let mut workloads = Vec::new();
+        for recipe in &self.recipes {
+            let mut functions = Vec::new();
+            for step in &recipe.steps {
+                if !modules.contains_key(&step.ptx) {
+                    let module = device
+                        .load_ptx(&step.ptx)
+                        .map_err(|error| at(&step.ptx_place, error))?;
+                    modules.insert(&step.ptx, module);
+                }
+                functions.push(
+                    modules[&step.ptx]
+                        .get_func(&step.kernel)
+                        .map_err(|error| at(&step.place, error))?,
+                );
+            }
+            let shared = Arc::clone(recipe);
+            let mut workload = Workload::from_request(&recipe.name, move |stream| {
+                // SAFETY: the caller vouches for the launches.
+                Ok(unsafe { Launches::new(Arc::clone(&shared), functions.clone(), stream) }?)
+            });
+            workload.period = recipe.period;
+            // A graph belongs to the partition that it was captured on.
+            workload.portable = !recipe.graph;
+            workloads.push(workload);
+        }
+        Ok(workloads)
+    }
+}
+
+fn at(place: &str, error: olivine::Error) -> olivine::Error {
+    olivine::Error::new(error.kind(), format!("{place}: {error}"))
+}
+
+struct Source<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl Source<'_> {
+    fn line(&self, span: &Range<usize>) -> usize {
+        self.text
+            .bytes()
+            .take(span.start)
+            .filter(|byte| *byte == b'\n')
+            .count()
+    }
+
+    fn place(&self, span: Range<usize>) -> String {
+        format!("{}:{}", self.path.display(), self.line(&span) + 1)
+    }
+
+    fn error(&self, span: Range<usize>, problem: impl Display) -> Error {
+        let line = self.text.lines().nth(self.line(&span)).unwrap_or_default();
+        let quoted: String = line
+            .trim()
+            .chars()
+            .filter(|c| !c.is_control())
+            .take(120)
+            .collect();
+        Error::Input(format!("{}: {problem}\n    {quoted}", self.place(span)))
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    fn parse(&self) -> Result<WorkloadFile, Error> {
+        let malformed =
+            |error: toml::de::Error| self.error(error.span().unwrap_or_default(), error.message());
+        let version: syntax::Version = toml::from_str(self.text).map_err(malformed)?;
+        if let Some(format) = version.format.filter(|format| *format.get_ref() != FORMAT) {
+            return Err(self.error(
+                format.span(),
+                format!("this version of Olivine reads only format {FORMAT}"),
+            ));
+        }
+        let file: syntax::File = toml::from_str(self.text).map_err(malformed)?;
+        let mut recipes: Vec<Arc<Recipe>> = Vec::new();
+        for workload in &file.workload {
+            if recipes
+                .iter()
+                .any(|earlier| earlier.name == *workload.name.get_ref())
+            {
+                return Err(self.error(workload.name.span(), "an earlier workload has this name"));
+            }
+            recipes.push(Arc::new(self.recipe(workload)?));
+        }
+        if recipes.is_empty() {
+            return Err(self.error(0..0, "there is no [[workload]]"));
+        }
+        Ok(WorkloadFile { recipes })
+    }
+
+    fn recipe(&self, workload: &syntax::Workload) -> Result<Recipe, Error> {
+        let name = workload.name.get_ref();
+        // Such a name can stand in a goal, and in a list of names.
+        if name.is_empty()
+            || !name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        {
+            return Err(self.error(
+                workload.name.span(),
+                "a name has letters, digits, `_`, `-` and `.` only",
+            ));
+        }
+        if workload.launch.is_empty() && workload.upload.is_empty() && workload.download.is_empty()
+        {
+            return Err(self.error(
+                workload.name.span(),
+                "this workload has no [[workload.launch]]",
+            ));
+        }
+        let work = match (&workload.bytes, &workload.flops) {
+            (Some(_), Some(flops)) => {
+                return Err(self.error(flops.span(), "give `bytes` or `flops`, not both"));
+            }
+            (Some(bytes), None) => Some((Unit::Bytes, *bytes.get_ref())),
+            (None, flops) => flops.as_ref().map(|flops| (Unit::Flops, *flops.get_ref())),
+        };
+        let period = |text: &Text| {
+            units::parse_duration(text.get_ref())
+                .map_err(|problem| self.error(text.span(), problem))
+        };
+        let tolerance = match &workload.tolerance {
+            Some(given) if (0.0..1.0).contains(given.get_ref()) => *given.get_ref(),
+            Some(given) => {
+                return Err(self.error(given.span(), "the tolerance is relative, from 0 to below 1"));
+            }
+            None => DEFAULT_TOLERANCE,
+        };
+        let indices = |names: &[Text]| {
+            names
+                .iter()
+                .map(|name| self.buffer(workload, name.get_ref(), name.span()))
+                .collect::<Result<_, _>>()
+        };
+        let mut buffers: Vec<_> = workload
+            .buffers
+            .values()
+            .map(|text| self.contents(text))
+            .collect::<Result<_, _>>()?;
+        let expected = workload
+            .expect
+            .iter()
+            .map(|(name, text)| self.expected(workload, &buffers, name, text));
+        let expected = expected.collect::<Result<_, _>>()?;
+        let steps = workload
+            .launch
+            .iter()
+            .map(|launch| self.step(workload, launch, &mut buffers));
+        Ok(Recipe {
+            name: name.clone(),
+            work,
+            period: workload.period.as_ref().map(period).transpose()?,
+            graph: workload.graph,
+            uploads: indices(&workload.upload)?,
+            steps: steps.collect::<Result<_, _>>()?,
+            downloads: indices(&workload.download)?,
+            buffers,
+            expected,
+            tolerance,
+        })
+    }
+
+    fn buffer(
+        &self,
+        workload: &syntax::Workload,
+        name: &str,
+        span: Range<usize>,
+    ) -> Result<usize, Error> {
+        workload
+            .buffers
+            .keys()
+            .position(|known| known == name)
+            .ok_or_else(|| {
+                let known: Vec<_> = workload.buffers.keys().map(String::as_str).collect();
+                let known = if known.is_empty() {
+                    "none".into()
+                } else {
+                    known.join(", ")
+                };
+                self.error(
+                    span,
+                    format!("no buffer is named `{name}`; `buffers` has {known}"),
+                )
+            })
+    }
+
+    /// `f32=zeros:1024`, with or without the `slice:` of an argument.
+    fn contents(&self, text: &Text) -> Result<Contents, Error> {
+        let written = text.get_ref();
+        let has_kind = written
+            .split('=')
+            .next()
+            .is_some_and(|head| head.contains(':'));
+        let argument = if has_kind {
+            written.clone()
+        } else {
+            format!("slice:{written}")
+        };
+        match Arg::parse(&argument, self.folder())
+            .map_err(|error| self.error(text.span(), error))?
+            .0
+        {
+            Form::Slice(contents) | Form::Pointer(contents) => Ok(contents),
+            Form::Scalar(values) => Ok(Contents::Given(values)),
+        }
+    }
+
+    fn expected(
+        &self,
+        workload: &syntax::Workload,
+        buffers: &[Contents],
+        name: &str,
+        text: &Text,
+    ) -> Result<(String, usize, Contents), Error> {
+        let index = self.buffer(workload, name, text.span())?;
+        let expected = self.contents(text)?;
+        let shape = |contents: &Contents| format!("{} of {}", contents.len(), contents.dtype());
+        let (has, wanted) = (shape(&buffers[index]), shape(&expected));
+        if has != wanted {
+            return Err(self.error(
+                text.span(),
+                format!("`{name}` holds {has}, but {wanted} are expected"),
+            ));
+        }
+        Ok((name.into(), index, expected))
+    }
+
+    fn step(
+        &self,
+        workload: &syntax::Workload,
+        launch: &syntax::Launch,
+        buffers: &mut Vec<Contents>,
+    ) -> Result<Step, Error> {
+        let ptx = (launch.ptx.as_ref().or(workload.ptx.as_ref())).ok_or_else(|| {
+            self.error(
+                launch.kernel.span(),
+                "neither this launch nor its workload names a `ptx` file",
+            )
+        })?;
+        let parameters = launch.args.iter().map(|text| {
+            let named = text
+                .get_ref()
+                .split_once(':')
+                .filter(|_| !text.get_ref().contains('='));
+            match named.map(|(kind, name)| (kind.trim().to_lowercase(), name.trim())) {
+                Some((kind, name)) if kind == "slice" => self
+                    .buffer(workload, name, text.span())
+                    .map(Parameter::Slice),
+                Some((kind, name)) if kind == "ptr" => self
+                    .buffer(workload, name, text.span())
+                    .map(Parameter::Pointer),
+                _ => {
+                    let arg = Arg::parse(text.get_ref(), self.folder())
+                        .map_err(|error| self.error(text.span(), error))?;
+                    let (parameter, contents) = Parameter::new(&arg, buffers.len());
+                    buffers.extend(contents.cloned());
+                    Ok(parameter)
+                }
+            }
+        });
+        Ok(Step {
+            place: self.place(launch.kernel.span()),
+            ptx_place: self.place(ptx.span()),
+            ptx: self.folder().join(ptx.get_ref()),
+            kernel: launch.kernel.get_ref().clone(),
+            grid: launch.grid,
+            block: launch.block,
+            shared: launch.shared,
+            parameters: parameters.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+/// The first element that differs. Integers must be equal; floats may differ by `tolerance` times
+/// the largest expected magnitude, since an element near 0 carries the rounding of its terms.
+fn first_mismatch(found: &Values, expected: &Values, tolerance: f64) -> Option<String> {
+    use crate::args::Number::{Double, Single};
+    let magnitudes = expected.iter().map(|number| number.to_f64().abs());
+    let slack = tolerance
+        * magnitudes
+            .filter(|size| size.is_finite())
+            .fold(0.0, f64::max);
+    let mut pairs = found.iter().zip(expected.iter()).enumerate();
+    let (index, (found, expected)) = pairs.find(|(_, (found, expected))| {
+        let (a, b) = (found.to_f64(), expected.to_f64());
+        let close = matches!(found, Single(_) | Double(_))
+            && ((a - b).abs() <= slack || a.is_nan() && b.is_nan());
+        !(found == expected || close)
+    })?;
+    Some(format!(
+        "element {index} is {found}, and should be {expected}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    const FILE: &str = r#"[[workload]]
+name = "scale"
+ptx = "scale.ptx"
+bytes = 2e3
+period = "1ms"
+buffers = { x = "f32=1,2", y = "f32=zeros:2" }
+download = ["y"]
+expect = { y = "f32=2,4" }
+
+[[workload.launch]]
+kernel = "scale"
+grid = "sms"
+block = 32
+args = [
+    "f32=2",
+    "slice:x",
+    "ptr:y",
+]
+"#;
+
+    fn parse(text: &str) -> Result<WorkloadFile, Error> {
+        Source {
+            path: Path::new("w.toml"),
+            text,
+        }
+        .parse()
+    }
+
+    #[test]
+    fn a_typo_is_an_error_at_its_line() {
+        assert_eq!(parse(FILE).unwrap().recipes[0].work.unwrap().1.on(8), 2000);
+        for (good, bad, line, problem) in [
+            (
+                "[[workload]]",
+                "[[workloads]]",
+                1,
+                "unknown field `workloads`",
+            ),
+            (
+                "[[workload]]",
+                "format = 2\n[[workloads]]",
+                1,
+                "only format 1",
+            ),
+            ("\"scale\"\nptx", "\"a b\"\nptx", 2, "a name has"),
+            ("ptx = \"scale.ptx\"", "", 11, "names a `ptx` file"),
+            ("bytes", "byts", 4, "unknown field `byts`"),
+            ("period = \"1ms\"", "flops = 1", 5, "not both"),
+            ("1ms", "1", 5, "not a time"),
+            ("f32=1,2", "f32=1,x", 6, "`x` is not a number"),
+            (
+                "[\"y\"]",
+                "[\"z\"]",
+                7,
+                "no buffer is named `z`; `buffers` has x, y",
+            ),
+            ("f32=2,4", "f32=2", 8, "holds 2 of f32, but 1 of f32"),
+            ("\"sms\"", "\"4 * sm\"", 12, "a product such as"),
+            ("block = 32", "", 10, "missing field `block`"),
+            ("block = 32", "block = ", 13, ""),
+            ("f32=2\"", "float=2\"", 15, "not a type"),
+            ("ptr:y", "ptr:w", 17, "no buffer is named `w`"),
+        ] {
+            for newline in ["\n", "\r\n"] {
+                let error = parse(&FILE.replacen(good, bad, 1).replace('\n', newline))
+                    .unwrap_err()
+                    .to_string();
+                assert!(
+                    error.starts_with(&format!("w.toml:{line}: ")) && error.contains(problem),
+                    "{bad}: {error}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn floats_have_a_tolerance_and_integers_none() {
+        let differ = |found: &str, expected: &str| {
+            let [found, expected] =
+                [found, expected].map(|text| match Arg::parse(text, Path::new("")).unwrap().0 {
+                    Form::Slice(Contents::Given(values)) => values,
+                    other => panic!("{other:?}"),
+                });
+            first_mismatch(&found, &expected, 1e-3)
+        };
+        assert_eq!(
+            differ("slice:f32=100.05,0.05,nan,inf", "slice:f32=100,0,nan,inf"),
+            None
+        );
+        assert_eq!(
+            differ("slice:f32=inf,1.5", "slice:f32=inf,1").unwrap(),
+            "element 1 is 1.5, and should be 1.0"
+        );
+        assert!(differ("slice:f32=nan", "slice:f32=1").is_some());
+        assert!(differ("slice:u32=100001", "slice:u32=100000").is_some());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_slip_is_read_or_located(at in 0..FILE.len(), slip in "[-\\[\\]{}=\",.:*@0-9a-zé\n]{0,2}") {
+            if let Err(error) = parse(&format!("{}{slip}{}", &FILE[..at], &FILE[at + 1..])) {
+                prop_assert!(error.to_string().starts_with("w.toml:"));
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! A workload of a file, on a device.
+
+use std::sync::Arc;
+
+use olivine::{DynBuffer, Function, Graph, HostBuffer, LaunchConfig, Result, Stream};
+
+use super::{Recipe, at, first_mismatch};
+use crate::args::{self, Contents, Values};
+use crate::{BoxError, Check, Request, Work};
+
+pub(super) struct Launches {
+    recipe: Arc<Recipe>,
+    functions: Vec<Function>,
+    buffers: Vec<DynBuffer>,
+    /// The host's side of each upload, and of each download.
+    sources: Vec<HostBuffer<u8>>,
+    destinations: Vec<HostBuffer<u8>>,
+    graph: Option<Graph>,
+}
+
+impl Launches {
+    /// # Safety
+    /// The recipe's launches are sound on any stream.
+    pub unsafe fn new(
+        recipe: Arc<Recipe>,
+        functions: Vec<Function>,
+        stream: &Stream,
+    ) -> Result<Self> {
+        let buffers = recipe
+            .buffers
+            .iter()
+            .map(|contents| contents.upload(stream))
+            .collect::<Result<Vec<_>>>()?;
+        let pinned = |index: &usize| match &recipe.buffers[*index] {
+            Contents::Given(values) => stream.device().pinned_copy(values.as_bytes()),
+            Contents::Zeros(..) => stream.device().alloc_pinned(buffers[*index].bytes().len()),
+        };
+        let sources = recipe.uploads.iter().map(pinned).collect::<Result<_>>()?;
+        let destinations = recipe.downloads.iter().map(pinned).collect::<Result<_>>()?;
+        let mut launches = Self {
+            recipe,
+            functions,
+            buffers,
+            sources,
+            destinations,
+            graph: None,
+        };
+        if launches.recipe.graph {
+            launches.graph = Some(stream.capture(|stream| launches.issue(stream))?);
+        }
+        Ok(launches)
+    }
+
+    fn issue(&mut self, stream: &Stream) -> Result<()> {
+        for (index, source) in self.recipe.uploads.iter().zip(&self.sources) {
+            stream.copy(source, &mut self.buffers[*index].bytes_mut())?;
+        }
+        let sms = stream.sm_count();
+        for (step, function) in self.recipe.steps.iter().zip(&self.functions) {
+            let config =
+                LaunchConfig::new(step.grid.on(sms), step.block.on(sms)).shared(step.shared);
+            // SAFETY: the promise made to `new`.
+            unsafe {
+                stream.launch(
+                    function,
+                    config,
+                    args::arg_list(&step.parameters, &mut self.buffers),
+                )
+            }
+            .map_err(|error| {
+                if error.is_kernel_fault() {
+                    error
+                } else {
+                    at(&step.place, error)
+                }
+            })?;
+        }
+        for (index, destination) in self.recipe.downloads.iter().zip(&mut self.destinations) {
+            stream.copy(&self.buffers[*index].bytes(), destination)?;
+        }
+        Ok(())
+    }
+}
+
+impl Request for Launches {
+    fn enqueue(&mut self, stream: &Stream) -> Result<(), BoxError> {
+        match &self.graph {
+            Some(graph) => Ok(graph.launch()?),
+            None => Ok(self.issue(stream)?),
+        }
+    }
+
+    /// Kernels may update their buffers in place, so the check is of one request on fresh data.
+    fn verify(&mut self, stream: &Stream) -> Result<Check, BoxError> {
+        if self.recipe.expected.is_empty() {
+            return Ok(Check::NoReference);
+        }
+        for (contents, buffer) in self.recipe.buffers.iter().zip(&mut self.buffers) {
+            match contents {
+                Contents::Zeros(..) => stream.memset_zeros_r(buffer)?,
+                Contents::Given(values) => {
+                    stream.htod_copy_into(values.as_bytes(), &mut buffer.bytes_mut())?
+                }
+            }
+        }
+        self.enqueue(stream)?;
+        stream.synchronize()?;
+        for (name, index, expected) in &self.recipe.expected {
+            let found = args::download(stream, &self.buffers[*index])?;
+            let expected = match expected {
+                Contents::Given(values) => values,
+                Contents::Zeros(dtype, _) => {
+                    &Values::from_bytes(*dtype, vec![0; found.as_bytes().len()])
+                }
+            };
+            if let Some(mismatch) = first_mismatch(&found, expected, self.recipe.tolerance) {
+                return Ok(Check::Wrong(format!("in `{name}`, {mismatch}")));
+            }
+        }
+        Ok(Check::Right)
+    }
+
+    fn work(&self, stream: &Stream) -> Option<Work> {
+        self.recipe.work.map(|(unit, count)| Work {
+            unit,
+            amount: count.on(stream.sm_count()) as f64,
+        })
+    }
+}

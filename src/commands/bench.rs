@@ -1,0 +1,162 @@
+//! `olivine bench`: runs verified workloads on partitions.
+
+pub(super) mod options;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use olivine::{Device, Share};
+use olivine_measure::{Bench, Builtins, Error, Workload};
+
+use self::options::{MethodArgs, OutputArgs, WorkloadArgs};
+use crate::device::DeviceArgs;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+#[group(id = "bench")]
+pub struct Args {
+    /// The experiments to run [default: side-by-side]
+    #[arg(
+        short,
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    experiment: Vec<Experiment>,
+    /// The partitions: counts, shares such as 25%, and at most one `rest` [default: 16,8,rest]
+    ///
+    /// Interference uses the first two [default: two halves]. Latency gives the first to the probe.
+    #[arg(long, value_name = "SHARES", allow_hyphen_values = true)]
+    split: Option<String>,
+    /// The workloads to run, by name [default: those of --file, or compute,memory,gemm]
+    ///
+    /// Built in: compute, memory, gemm, probe, matvec, upload.
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    workload: Vec<String>,
+    /// Side by side, give the first workload the first partition and so on, and not each workload all
+    #[arg(long)]
+    one_each: bool,
+    /// The partition sizes for scaling [default: about eight, up to the whole device]
+    #[arg(long, value_name = "COUNTS", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
+    sms: Vec<u32>,
+    /// The workload whose latency is measured; the others are the hogs
+    #[arg(long, value_name = "NAME", default_value = "probe")]
+    probe: String,
+    /// How long each repeat measures throughput [default: 30ms]
+    #[arg(long, value_name = "TIME", value_parser = olivine_measure::parse_duration)]
+    window: Option<Duration>,
+    /// Evict the L2 cache before each request whose throughput is measured
+    #[arg(long)]
+    flush_l2: bool,
+    /// Measure nothing, and show a saved JSON report or convert it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["experiment", "split", "workload", "file", "sms"])]
+    load: Option<PathBuf>,
+    #[command(flatten)]
+    workloads: WorkloadArgs,
+    #[command(flatten)]
+    method: MethodArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Experiment {
+    /// All partitions at once, with their SM ids and proof that they overlapped
+    SideBySide,
+    /// Throughput against SM count, with the knee
+    Scaling,
+    /// What each workload loses to each neighbour
+    Interference,
+    /// p50, p99 and maximum: alone, and beside a hog on streams and on partitions
+    Latency,
+    /// All four
+    All,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    if let Some(path) = &args.load {
+        return args.output.publish(&options::read_report(path)?, Ok(()));
+    }
+    let split = args.split.as_deref().map(Share::parse_list).transpose()?;
+    let device = args.device.open()?;
+    if let Some(split) = &split {
+        device.plan(split)?;
+    }
+    let kernels = options::builtins(&device)?;
+    let (known, own) = args.workloads.load(&device, &kernels)?;
+    let names = match (&args.workload[..], own.is_empty()) {
+        ([], true) => ["compute", "memory", "gemm"].map(String::from).to_vec(),
+        ([], false) => own,
+        (names, _) => names.to_vec(),
+    };
+    let find = |name: &String| Workload::find(&known, name.trim()).cloned();
+    let chosen = names.iter().map(find).collect::<Result<Vec<_>, _>>()?;
+    let probe = find(&args.probe)?;
+
+    let mut method = args.method.method();
+    method.window = args.window.unwrap_or(method.window);
+    method.flush_l2 = args.flush_l2;
+    let mut bench = Bench::new(&device);
+    bench.set_method(method)?;
+    let outcome = options::watched(&mut bench, |bench| {
+        args.measure(bench, &device, &kernels, split, &chosen, &probe)
+    });
+    args.output.publish(bench.report(), outcome)
+}
+
+impl Args {
+    fn wants(&self, experiment: Experiment) -> bool {
+        match self.experiment[..] {
+            [] => experiment == Experiment::SideBySide,
+            ref listed => listed.contains(&experiment) || listed.contains(&Experiment::All),
+        }
+    }
+
+    fn measure(
+        &self,
+        bench: &mut Bench,
+        device: &Device,
+        kernels: &Builtins,
+        given_split: Option<Vec<Share>>,
+        workloads: &[Workload],
+        probe: &Workload,
+    ) -> Result<(), Error> {
+        let split = given_split
+            .clone()
+            .unwrap_or_else(|| Bench::default_split(device));
+        if self.wants(Experiment::SideBySide) {
+            let experiment = if self.one_each {
+                Bench::one_each
+            } else {
+                Bench::side_by_side
+            };
+            experiment(bench, kernels, &split, workloads)?;
+        }
+        if self.wants(Experiment::Scaling) {
+            bench.scaling(workloads, &self.sms)?;
+        }
+        if self.wants(Experiment::Interference) {
+            let pair = match given_split.as_deref() {
+                Some([first, second, ..]) => vec![*first, *second],
+                Some([first]) => vec![*first, Share::Rest],
+                _ => Share::equal(2),
+            };
+            bench.interference(workloads, &pair)?;
+        }
+        if self.wants(Experiment::Latency) {
+            let hogs: Vec<_> = workloads
+                .iter()
+                .filter(|each| each.name() != probe.name())
+                .cloned()
+                .collect();
+            let share = Share::Sms(device.plan(&split)?.grants()[0].granted());
+            bench.latency(probe, &hogs, share)?;
+        }
+        Ok(())
+    }
+}
