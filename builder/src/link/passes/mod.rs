@@ -11,10 +11,12 @@ pub(super) mod memory_spaces;
 mod optimize;
 mod panics;
 mod read_only;
+mod registers;
 pub(super) mod runtime;
 mod symbols;
 mod target_queries;
 mod unloadable;
+mod wide_copies;
 
 pub(super) use self::optimize::llvm_options;
 use super::{diagnostic::Outcome, program::Program};
@@ -32,7 +34,9 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("fuse", fuse::run),
     ("block-size", entry_attributes::fold_block_size),
     ("simplify", optimize::simplify),
+    ("registers", registers::run),
     ("optimize", optimize::run),
+    ("wide-copies", wide_copies::run),
     ("unloadable", unloadable::run),
     ("instruction-set", instruction_set::run),
     ("atomics", atomics::run),

@@ -56,10 +56,17 @@ pub(super) fn inline(program: &mut Program) -> Outcome {
 /// With a target machine LLVM knows that branches diverge, and will not thread jumps. The `Option`
 /// that each `next` returns would then stay in the loop, and hide its trip count.
 pub(super) fn simplify(program: &mut Program) -> Outcome {
-    program.module.run_passes(
-        "function(sroa,instcombine<no-verify-fixpoint>,jump-threading,simplifycfg)",
+    const CLEAN: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>";
+    const THREAD: &str = "jump-threading,simplifycfg";
+    let module = program.module;
+    module.run_passes(
+        &format!("cgscc(inline,function({CLEAN},{THREAD})),globaldce"),
         None,
-    )
+    )?;
+    // The target inlines far more: adapters with large closures, for instance.
+    program.run_target_passes(&format!("cgscc(inline,function({CLEAN})),globaldce"))?;
+    // An iterator that holds an array keeps its position on the stack, where only GVN follows it.
+    module.run_passes(&format!("function(gvn,{CLEAN},{THREAD})"), None)
 }
 
 pub(super) fn run(program: &mut Program) -> Outcome {
