@@ -18,8 +18,10 @@
 //! |---|---|
 //! | defining kernels | [`kernel`], [`instantiate!`], [`DeviceCopy`] |
 //! | reading and writing buffers | `&[T]`, [`Matrix`], [`output`], [`vector`], [`atomic`] |
-//! | working together | [`thread`], [`warp`], [`block`], [`mod@shared`] |
-//! | going lower | [`hardware`], [`ptx!`], [`clock`] |
+//! | working together | [`thread`], [`warp`], [`block`], [`grid`], [`mod@shared`], [`Mutex`] |
+//! | arithmetic | [`Float`], [`fast`], and `half` with the feature of that name |
+//! | debugging | [`println!`], [`dbg!`], and any panic |
+//! | going lower | [`hardware`], [`ptx!`], [`constant!`], [`clock`] |
 //!
 //! On the host, what needs a GPU thread (indices, barriers, shuffles) panics; the rest works, so
 //! plain functions can be unit-tested.
@@ -47,12 +49,17 @@ mod abi;
 pub mod atomic;
 pub mod block;
 pub mod clock;
+mod constant;
 mod data;
 mod fingerprint;
+mod float;
+pub mod grid;
 pub mod hardware;
+mod launch;
 mod matrix;
+mod mutex;
 pub mod output;
-mod panic;
+mod print;
 pub mod shared;
 mod stride;
 pub mod thread;
@@ -61,9 +68,15 @@ pub mod warp;
 mod words;
 
 pub use abi::{Entry, GridConstant, Safe, Unsafe};
+pub use constant::Constant;
 pub use data::{AnyBits, DeviceCopy, Zeroable};
+#[cfg(feature = "half")]
+pub use float::half;
+pub use float::{Float, fast};
 pub use intrinsic::sm;
+pub use launch::abort;
 pub use matrix::{Column, Matrix};
+pub use mutex::{Mutex, MutexGuard};
 pub use olivine_device_macros::{AnyBits, DeviceCopy, Zeroable, kernel};
 #[doc(no_inline)]
 pub use output::{Output, OutputChunks, OutputRows, OutputTiles};
@@ -76,8 +89,9 @@ pub mod prelude {
     pub use crate::atomic::{Atomic, Ordering};
     pub use crate::output::{PerBlock, PerThread, PerWarp};
     pub use crate::{
-        AnyBits, DeviceCopy, GridConstant, Matrix, Output, OutputChunks, OutputRows, OutputTiles,
-        Shared, SharedAtomics, Zeroable, block, instantiate, kernel, thread, warp,
+        AnyBits, DeviceCopy, Float, GridConstant, Matrix, Output, OutputChunks, OutputRows,
+        OutputTiles, Shared, SharedAtomics, Zeroable, block, grid, instantiate, kernel, thread,
+        warp,
     };
 }
 
@@ -90,6 +104,8 @@ pub mod __private {
     };
     pub use crate::fingerprint::Fingerprint;
     pub use crate::intrinsic::{only_on_device, run_ptx_on_host};
+    pub use crate::launch::{Record, State, marker};
+    pub use crate::print::print;
     pub use crate::shared::reserve as reserve_shared;
     pub use olivine_device_macros::{ptx_on_host, unique_number};
 

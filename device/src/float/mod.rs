@@ -1,0 +1,246 @@
+//! The float methods that `core` lacks, by their `std` names.
+
+pub mod fast;
+#[cfg(feature = "half")]
+pub mod half;
+mod native;
+mod single;
+
+/// The methods of `f32` and `f64` that `std` has and `core` does not, and a few that CUDA has.
+///
+/// Rounding, `sqrt` and `mul_add` are exact. The others keep infinities, NaNs, signed zeros and
+/// subnormals right over the whole range; `docs/kernels.md` lists their errors. [`fast`] trades
+/// accuracy for speed.
+pub trait Float: Copy + sealed::Sealed {
+    /// The largest integer that is not greater.
+    fn floor(self) -> Self;
+    /// The smallest integer that is not less.
+    fn ceil(self) -> Self;
+    /// The nearest integer, with halves away from zero.
+    fn round(self) -> Self;
+    /// The nearest integer, with halves to the even one. Faster than [`round`](Self::round).
+    fn round_ties_even(self) -> Self;
+    /// The integer part.
+    fn trunc(self) -> Self;
+    /// The fractional part.
+    fn fract(self) -> Self;
+    /// `self * a + b`, rounded once.
+    fn mul_add(self, a: Self, b: Self) -> Self;
+    /// The quotient that goes with [`rem_euclid`](Self::rem_euclid).
+    fn div_euclid(self, divisor: Self) -> Self;
+    /// The remainder that is not negative.
+    fn rem_euclid(self, divisor: Self) -> Self;
+    /// An integer power, by repeated squaring.
+    fn powi(self, n: i32) -> Self;
+    /// A power.
+    fn powf(self, n: Self) -> Self;
+    /// The square root.
+    fn sqrt(self) -> Self;
+    /// One over the square root.
+    fn rsqrt(self) -> Self;
+    /// The cube root.
+    fn cbrt(self) -> Self;
+    /// The length of the vector `(self, other)`, without needless overflow.
+    fn hypot(self, other: Self) -> Self;
+    /// e to this power.
+    fn exp(self) -> Self;
+    /// 2 to this power.
+    fn exp2(self) -> Self;
+    /// `exp(self) - 1`, accurate near 0.
+    fn exp_m1(self) -> Self;
+    /// The natural logarithm.
+    fn ln(self) -> Self;
+    /// `ln(1 + self)`, accurate near 0.
+    fn ln_1p(self) -> Self;
+    /// The logarithm to `base`.
+    fn log(self, base: Self) -> Self;
+    /// The logarithm to base 2.
+    fn log2(self) -> Self;
+    /// The logarithm to base 10.
+    fn log10(self) -> Self;
+    /// The sine of an angle in radians.
+    fn sin(self) -> Self;
+    /// The cosine of an angle in radians.
+    fn cos(self) -> Self;
+    /// The sine and the cosine.
+    fn sin_cos(self) -> (Self, Self);
+    /// The tangent of an angle in radians.
+    fn tan(self) -> Self;
+    /// The arcsine.
+    fn asin(self) -> Self;
+    /// The arccosine.
+    fn acos(self) -> Self;
+    /// The arctangent.
+    fn atan(self) -> Self;
+    /// The angle of the point `(x, self)`.
+    fn atan2(self, x: Self) -> Self;
+    /// The hyperbolic sine.
+    fn sinh(self) -> Self;
+    /// The hyperbolic cosine.
+    fn cosh(self) -> Self;
+    /// The hyperbolic tangent.
+    fn tanh(self) -> Self;
+    /// The inverse hyperbolic sine.
+    fn asinh(self) -> Self;
+    /// The inverse hyperbolic cosine.
+    fn acosh(self) -> Self;
+    /// The inverse hyperbolic tangent.
+    fn atanh(self) -> Self;
+    /// The error function.
+    fn erf(self) -> Self;
+    /// One minus the error function, accurate for large arguments.
+    fn erfc(self) -> Self;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! implement {
+    ($ty:ident { $($method:ident($($arg:ident),*) = $function:path,)* } sin_cos = $sin_cos:path) => {
+        impl sealed::Sealed for $ty {}
+
+        impl Float for $ty {
+            $(
+                #[inline(always)]
+                fn $method(self $(, $arg: Self)*) -> Self {
+                    $function(self $(, $arg)*)
+                }
+            )*
+
+            #[inline(always)]
+            fn sin_cos(self) -> (Self, Self) {
+                $sin_cos(self)
+            }
+
+            #[inline(always)]
+            fn fract(self) -> Self {
+                self - Float::trunc(self)
+            }
+
+            #[inline]
+            fn div_euclid(self, divisor: Self) -> Self {
+                let quotient = Float::trunc(self / divisor);
+                if self % divisor < 0.0 { quotient - divisor.signum() } else { quotient }
+            }
+
+            #[inline]
+            fn rem_euclid(self, divisor: Self) -> Self {
+                let remainder = self % divisor;
+                if remainder < 0.0 { remainder + divisor.abs() } else { remainder }
+            }
+
+            #[inline(always)]
+            fn powi(self, n: i32) -> Self {
+                let (mut power, mut square) = (1.0, self);
+                // A loop of known length folds away when `n` is a constant.
+                for bit in 0..u32::BITS - n.unsigned_abs().leading_zeros() {
+                    if n.unsigned_abs() >> bit & 1 == 1 {
+                        power *= square;
+                    }
+                    square *= square;
+                }
+                if n < 0 { 1.0 / power } else { power }
+            }
+
+            #[inline]
+            fn log(self, base: Self) -> Self {
+                Float::ln(self) / Float::ln(base)
+            }
+        }
+    };
+}
+
+implement! {
+    f32 {
+        floor() = native::floor_f32,
+        ceil() = native::ceil_f32,
+        round() = native::round_f32,
+        round_ties_even() = native::round_even_f32,
+        trunc() = native::trunc_f32,
+        mul_add(a, b) = native::fma_f32,
+        sqrt() = native::sqrt_f32,
+        rsqrt() = native::rsqrt_f32,
+        exp() = single::exp,
+        exp2() = native::exp2_f32,
+        ln() = single::ln,
+        log2() = single::log2,
+        log10() = single::log10,
+        sin() = single::sin,
+        cos() = single::cos,
+        tan() = single::tan,
+        tanh() = single::tanh,
+        hypot(other) = single::hypot,
+        powf(n) = libm::powf,
+        cbrt() = libm::cbrtf,
+        exp_m1() = libm::expm1f,
+        ln_1p() = libm::log1pf,
+        asin() = libm::asinf,
+        acos() = libm::acosf,
+        atan() = libm::atanf,
+        atan2(x) = libm::atan2f,
+        sinh() = libm::sinhf,
+        cosh() = libm::coshf,
+        asinh() = libm::asinhf,
+        acosh() = acosh_f32,
+        atanh() = libm::atanhf,
+        erf() = libm::erff,
+        erfc() = libm::erfcf,
+    }
+    sin_cos = single::sin_cos
+}
+
+implement! {
+    f64 {
+        floor() = native::floor_f64,
+        ceil() = native::ceil_f64,
+        round() = native::round_f64,
+        round_ties_even() = native::round_even_f64,
+        trunc() = native::trunc_f64,
+        mul_add(a, b) = native::fma_f64,
+        sqrt() = native::sqrt_f64,
+        rsqrt() = rsqrt_f64,
+        exp() = libm::exp,
+        exp2() = libm::exp2,
+        ln() = libm::log,
+        log2() = libm::log2,
+        log10() = libm::log10,
+        sin() = libm::sin,
+        cos() = libm::cos,
+        tan() = libm::tan,
+        tanh() = libm::tanh,
+        hypot(other) = libm::hypot,
+        powf(n) = libm::pow,
+        cbrt() = libm::cbrt,
+        exp_m1() = libm::expm1,
+        ln_1p() = libm::log1p,
+        asin() = libm::asin,
+        acos() = libm::acos,
+        atan() = libm::atan,
+        atan2(x) = libm::atan2,
+        sinh() = libm::sinh,
+        cosh() = libm::cosh,
+        asinh() = libm::asinh,
+        acosh() = acosh_f64,
+        atanh() = libm::atanh,
+        erf() = libm::erf,
+        erfc() = libm::erfc,
+    }
+    sin_cos = libm::sincos
+}
+
+#[inline(always)]
+fn rsqrt_f64(x: f64) -> f64 {
+    1.0 / native::sqrt_f64(x)
+}
+
+// libm's `acosh` returns a number for some arguments below 1.
+#[inline]
+fn acosh_f32(x: f32) -> f32 {
+    if x < 1.0 { f32::NAN } else { libm::acoshf(x) }
+}
+
+#[inline]
+fn acosh_f64(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}

@@ -1,0 +1,38 @@
+//! The barrier of a whole launch.
+
+use crate::atomic::Ordering;
+use crate::{block, launch, thread};
+
+/// Waits until every thread of the launch has called it, and makes their earlier writes visible to
+/// each other.
+///
+/// Olivine launches a kernel that uses it cooperatively, and refuses a grid whose blocks do not all
+/// fit on the stream's SMs at once. A thread that returns without calling it may hang the others.
+/// If a thread has panicked, the others end here.
+#[inline(always)]
+pub fn sync() {
+    /// The arrivals of one round add up to this, so the top bit flips and the rest return to 0.
+    const ROUND: u32 = 1 << 31;
+
+    // SAFETY: it is a comment.
+    unsafe { ptx!("// olivine:cooperative", options(nomem, nostack)) };
+    let state = launch::state();
+    thread::sync_threads();
+    if block::thread_rank() == 0 {
+        let others = block::count() as u32 - 1;
+        let share = if block::rank() == 0 {
+            ROUND.wrapping_sub(others)
+        } else {
+            1
+        };
+        let before = state.arrivals.fetch_add(share, Ordering::Release);
+        while (before ^ state.arrivals.load(Ordering::Relaxed)) & ROUND == 0 && !state.has_failed()
+        {
+        }
+        crate::atomic::fence::<crate::atomic::Device>(Ordering::Acquire);
+    }
+    thread::sync_threads();
+    if state.has_failed() {
+        launch::exit();
+    }
+}

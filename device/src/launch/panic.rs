@@ -1,0 +1,134 @@
+//! What a thread does when it panics: it writes a record and ends, and the host formats the message.
+//!
+//! The builder replaces each panic by a call to a small function that it puts together from these:
+//! `claim`, a store for each operand, `text` for each string, then `finish`. Nothing here may panic
+//! or need a stack, since every kernel with a bounds check would pay for it.
+
+use core::mem::MaybeUninit;
+use core::panic::{Location, PanicInfo};
+
+use super::{FOREIGN_STATE, Record, State, exit, is_foreign};
+use crate::atomic::{Device, Ordering, System, fence};
+use crate::print::vprintf;
+use crate::thread::{
+    block_idx_x, block_idx_y, block_idx_z, thread_idx_x, thread_idx_y, thread_idx_z,
+};
+
+/// Under another loader, the arguments of `printf`: the operands follow the place.
+#[repr(C)]
+struct Printed {
+    file: *const u8,
+    numbers: [u32; 8],
+    operands: [u64; Record::OPERANDS],
+}
+
+static mut PRINTED: MaybeUninit<Printed> = MaybeUninit::uninit();
+
+#[unsafe(no_mangle)]
+extern "C" fn __olivine_rt_state() -> *const State {
+    super::supplied_state()
+}
+
+/// Ends every thread but the launch's first to panic. For that one, it records the place and
+/// returns where the operands go.
+///
+/// `site` is the message's pattern, [`Record::END`], then a `printf` format that ends in NUL.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __olivine_rt_claim(
+    state: *const State,
+    location: Option<&Location<'_>>,
+    site: *const u8,
+) -> *mut u64 {
+    // SAFETY: Olivine's loader supplies the state and its record, and the swap elects one writer.
+    unsafe {
+        let state = if is_foreign() {
+            &FOREIGN_STATE
+        } else {
+            &*state
+        };
+        // Loading first spares a million threads from queueing for one atomic.
+        if state.has_failed() || state.failed.swap(1, Ordering::Relaxed) != 0 {
+            exit();
+        }
+        let (file, line, column) = match location {
+            Some(location) => (location.file_as_c_str(), location.line(), location.column()),
+            None => (c"", 0, 0),
+        };
+        let [bx, by, bz] = [block_idx_x(), block_idx_y(), block_idx_z()];
+        let [tx, ty, tz] = [thread_idx_x(), thread_idx_y(), thread_idx_z()];
+        if is_foreign() {
+            let printed = (&raw mut PRINTED).cast::<Printed>();
+            (*printed).file = file.as_ptr().cast();
+            (*printed).numbers = [line, column, bx, by, bz, tx, ty, tz];
+            return (&raw mut (*printed).operands).cast();
+        }
+        let record = state.record as *mut Record;
+        ((*record).line, (*record).column) = (line, column);
+        ((*record).block, (*record).thread) = ([bx, by, bz], [tx, ty, tz]);
+        (*record).text_len = 0;
+        __olivine_rt_text(record.cast(), file.as_ptr().cast(), file.count_bytes());
+        __olivine_rt_text(record.cast(), site, usize::MAX);
+        record.cast()
+    }
+}
+
+/// Appends a string to the record. It ends after `len` bytes or at [`Record::END`].
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __olivine_rt_text(operands: *mut u64, mut text: *const u8, len: usize) {
+    if is_foreign() {
+        return;
+    }
+    // SAFETY: `claim` returned the start of the record, and each store stays inside its text.
+    unsafe {
+        let record = operands.cast::<Record>();
+        let bytes = (&raw mut (*record).text).cast::<u8>();
+        let mut used = (*record).text_len;
+        let limit = (used + len.min(Record::TEXT) as u32).min(Record::TEXT as u32 - 1);
+        // Volatile, so that the loop is neither unrolled nor turned into a call.
+        while used < limit {
+            ptx!(".pragma \"nounroll\";", options(nomem, nostack));
+            let byte = text.read_volatile();
+            if byte == Record::END {
+                break;
+            }
+            bytes.add(used as usize).write(byte);
+            (text, used) = (text.add(1), used + 1);
+        }
+        if used < Record::TEXT as u32 {
+            bytes.add(used as usize).write(Record::END);
+            (*record).text_len = used + 1;
+        }
+    }
+}
+
+/// Publishes the record and ends the thread; or, under another loader, prints and traps.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __olivine_rt_finish(operands: *mut u64, mut site: *const u8) -> ! {
+    // SAFETY: `operands` came from `claim`, and `site` is as `claim` describes it.
+    unsafe {
+        if is_foreign() {
+            while site.read() != Record::END {
+                site = site.add(1);
+            }
+            vprintf(site.add(1), (&raw const PRINTED).cast());
+            fence::<Device>(Ordering::SeqCst);
+            ptx!("trap;", options(noreturn, nostack));
+        }
+        fence::<System>(Ordering::Release);
+        (&raw mut (*operands.cast::<Record>()).written).write_volatile(1);
+    }
+    exit()
+}
+
+/// Where a panic arrives if the builder did not recognise it, as a newer `core` may cause.
+#[unsafe(no_mangle)]
+fn __olivine_panic(info: &PanicInfo<'_>) -> ! {
+    let site = b"{s0}\xffkernel panicked at %s:%u:%u, block (%u, %u, %u), thread (%u, %u, %u)\n\0";
+    let message = info.message().as_str().unwrap_or("<a formatted message>");
+    // SAFETY: these are the steps that the builder's code takes.
+    unsafe {
+        let operands = __olivine_rt_claim(__olivine_rt_state(), info.location(), site.as_ptr());
+        __olivine_rt_text(operands, message.as_ptr(), message.len());
+        __olivine_rt_finish(operands, site.as_ptr())
+    }
+}

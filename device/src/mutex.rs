@@ -1,0 +1,127 @@
+//! A lock for the threads of one launch.
+
+use core::cell::UnsafeCell;
+use core::ops::{Deref, DerefMut};
+
+use crate::atomic::{Atomic, Ordering};
+use crate::fingerprint::Fingerprint;
+use crate::{DeviceCopy, Zeroable, launch, thread};
+
+/// A value that one thread at a time may change. Kernels take a buffer of them as `&[Mutex<T>]`.
+///
+/// It is a spin lock, and slow when contended: prefer atomics where they serve. Do not wait at a
+/// barrier or shuffle while holding it. If a thread panics, those that wait for a lock end too.
+///
+/// ```
+/// use olivine_device::{Mutex, kernel, thread};
+///
+/// /// Finds the largest value and where it is.
+/// #[kernel]
+/// pub fn arg_max(values: &[f32], best: &Mutex<(f32, usize)>) {
+///     for i in thread::stride(values.len()) {
+///         let mut best = best.lock();
+///         if values[i] > best.0 {
+///             *best = (values[i], i);
+///         }
+///     }
+/// }
+/// ```
+#[repr(C)]
+pub struct Mutex<T> {
+    /// 0, or the token of the launch whose thread holds the lock.
+    holder: Atomic<u32>,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: the lock gives the value to one thread at a time.
+unsafe impl<T: Send> Sync for Mutex<T> {}
+// SAFETY: it is a number and a `T`.
+unsafe impl<T: DeviceCopy> DeviceCopy for Mutex<T> {
+    const INTERIOR_MUTABLE: bool = true;
+    const LAYOUT: u64 = Fingerprint::of::<Self>("Mutex").number(T::LAYOUT).finish();
+}
+// SAFETY: 0 means unlocked.
+unsafe impl<T: Zeroable> Zeroable for Mutex<T> {}
+
+impl<T> Mutex<T> {
+    /// An unlocked mutex.
+    // Not `const`: launches that share a static may overlap, and would take each other's locks for
+    // abandoned ones.
+    #[inline(always)]
+    pub fn new(value: T) -> Self {
+        Self {
+            holder: Atomic::new(0),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    /// The value.
+    #[inline(always)]
+    pub fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+
+    /// Waits for the lock.
+    ///
+    /// # Panics
+    ///
+    /// If an earlier launch ended while holding it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        let state = cfg!(target_arch = "nvptx64").then(launch::state);
+        let token = state.map_or(1, |state| state.token);
+        let mut pause = 32;
+        while let Err(holder) =
+            self.holder
+                .compare_exchange(0, token, Ordering::Acquire, Ordering::Relaxed)
+        {
+            assert!(
+                holder == token,
+                "an earlier launch ended while it held this lock"
+            );
+            match state {
+                Some(state) if state.has_failed() => launch::exit(),
+                Some(_) => thread::sleep(pause),
+                None => core::hint::spin_loop(),
+            }
+            pause = (pause * 2).min(8192);
+        }
+        MutexGuard(self, core::marker::PhantomData)
+    }
+}
+
+impl<T: Default> Default for Mutex<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+/// The value of a locked [`Mutex`]. Dropping it unlocks.
+#[must_use = "the lock is released at once if this is not kept"]
+pub struct MutexGuard<'a, T>(&'a Mutex<T>, core::marker::PhantomData<&'a mut T>);
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this guard holds the lock.
+        unsafe { &*self.0.value.get() }
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this guard holds the lock.
+        unsafe { &mut *self.0.value.get() }
+    }
+}
+
+impl<T> Drop for MutexGuard<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.holder.store(0, Ordering::Release);
+    }
+}
