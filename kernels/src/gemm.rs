@@ -14,7 +14,10 @@ pub fn gemm(
     mut c: OutputTiles<f32>,
     mut tiles: Shared<([f32; 1024], [f32; 1024])>,
 ) {
-    let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
+    let (x, y) = (
+        thread::thread_idx_x() as usize,
+        thread::thread_idx_y() as usize,
+    );
     let (row, column) = c.origin();
     let mut sum = 0.0;
     for (step, a_run) in a.row(row).as_chunks::<32>().0.iter().enumerate() {

@@ -1,0 +1,37 @@
+//! `olivine check`.
+
+use std::process::ExitCode;
+
+use olivine::{Device, EmulatorOptions};
+
+use super::run::Launch;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    launch: Launch,
+    /// Picks the order in which threads run; the same seed replays the same order
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Give up on the kernel after this many instructions
+    #[arg(long, value_name = "INSTRUCTIONS")]
+    fuel: Option<u64>,
+    /// Only the emulator can check a kernel
+    #[arg(long, hide = true, ignore_case = true, value_parser = ["auto", "emulator"])]
+    device: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Failure> {
+    let mut options = EmulatorOptions::checked().seed(args.seed);
+    if let Some(fuel) = args.fuel {
+        options = options.fuel(fuel);
+    }
+    let arguments = args.launch.arguments()?;
+    let buffers = args
+        .launch
+        .execute(&Device::emulator_with(options)?, &arguments)?;
+    args.launch.print(&buffers)?;
+    eprintln!("No findings (emulated, seed {}).", args.seed);
+    Ok(ExitCode::SUCCESS)
+}
