@@ -1,0 +1,83 @@
+//! Kernels over 2-D and 3-D arrays.
+
+use olivine_device::prelude::*;
+use olivine_device::shared;
+
+/// Transposes a square matrix through padded 32 × 32 tiles.
+///
+/// # Safety
+///
+/// `output` has as many elements as `input`, whose side is 32 times that of the grid.
+#[kernel(block = [32, 8])]
+pub unsafe fn transpose(input: Matrix<f32>, output: *mut f32) {
+    let tile = shared!([[f32; 33]; 32]);
+    let (x, y) = (
+        thread::thread_idx_x() as usize,
+        thread::thread_idx_y() as usize,
+    );
+    let left = thread::block_idx_x() as usize * 32;
+    let top = thread::block_idx_y() as usize * 32;
+    let rows = input.tile::<25, 1>(top + y, left + x).unwrap();
+    for j in [0, 8, 16, 24] {
+        // SAFETY: threads write distinct elements.
+        unsafe { (*tile)[y + j][x] = rows[j][0] };
+    }
+    thread::sync_threads();
+    for j in [0, 8, 16, 24] {
+        // SAFETY: the tile is written whole, and threads write distinct elements of `output`.
+        unsafe { *output.add((left + y + j) * input.columns() + top + x) = (*tile)[x][y + j] };
+    }
+}
+
+/// A five-point average. The input has a border of one element, which the output lacks.
+#[kernel(block = [32, 8])]
+pub fn stencil_2d(input: Matrix<f32>, output: OutputTiles<f32>) {
+    for ((row, column), out) in output {
+        let [north, middle, south] = input.tile::<3, 3>(row, column).unwrap();
+        *out = 0.5 * middle[1] + 0.125 * ((middle[0] + middle[2]) + (north[1] + south[1]));
+    }
+}
+
+/// A seven-point average over a cube whose planes lie one below another in `input`, with a border
+/// of one element. The grid has a thread for each column of the cube.
+#[kernel(block = 256)]
+pub fn stencil_3d(input: Matrix<f32>, output: Output<f32>) {
+    let pitch = input.columns();
+    let (y, x) = (thread::rank() / (pitch - 2), thread::rank() % (pitch - 2));
+    let column = |y: usize, x: usize| input.column(x).skip(y).step_by(pitch).copied();
+    let mut centres = column(y + 1, x + 1);
+    let (mut below, mut here) = (centres.next().unwrap(), centres.next().unwrap());
+    let along_x = column(pitch + y + 1, x).zip(column(pitch + y + 1, x + 2));
+    let along_y = column(pitch + y, x + 1).zip(column(pitch + y + 2, x + 1));
+    let neighbours = centres.zip(along_x).zip(along_y);
+    for ((_, out), ((above, (west, east)), (north, south))) in output.into_iter().zip(neighbours) {
+        *out = 0.25 * here + 0.125 * (((west + east) + (north + south)) + (below + above));
+        (below, here) = (here, above);
+    }
+}
+
+/// The weights of [`convolution`].
+pub type Filter = [[f32; 7]; 7];
+
+/// A 7 × 7 filter. The input has a border of three elements, and the output is whole tiles.
+#[kernel(block = [32, 8])]
+pub fn convolution(
+    input: Matrix<f32>,
+    filter: Filter,
+    mut output: OutputTiles<f32>,
+    mut tile: Shared<[f32; 14 * 38]>,
+) {
+    let (x, y) = (
+        thread::thread_idx_x() as usize,
+        thread::thread_idx_y() as usize,
+    );
+    let (row, column) = output.origin();
+    let tile = tile.fill(|i| input[(row - y + i / 38, column - x + i % 38)]);
+    let mut sum = 0.0;
+    for (row, taps) in filter.iter().enumerate() {
+        for (column, tap) in taps.iter().enumerate() {
+            sum += tap * tile[(y + row) * 38 + x + column];
+        }
+    }
+    output.store(&[[sum]]);
+}

@@ -1,0 +1,10 @@
+//! The Rust side of the compiler suite. Each file has its twin in `../cuda/`.
+
+#![no_std]
+
+pub mod compute;
+pub mod grids;
+pub mod rays;
+pub mod rows;
+
+pub use olivine_kernels as twins;

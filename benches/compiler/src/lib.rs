@@ -1,0 +1,19 @@
+//! Twenty kernels in Rust and in CUDA C++, with the same algorithm and launch shape, verified
+//! against the host and timed side by side.
+
+mod cases;
+mod host;
+pub mod nvcc;
+mod suite;
+
+pub use cases::{CASES, Case};
+pub use suite::{Scale, Suite, Times};
+
+/// The Rust side.
+pub const PTX: &str = include_str!(concat!(
+    env!("OUT_DIR"),
+    "/olivine_compiler_suite_kernels.ptx"
+));
+
+/// A result with any error.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
