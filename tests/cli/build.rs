@@ -1,0 +1,75 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{olivine_in, write};
+
+const SOURCE: &str = r#"#![no_std]
+use olivine_device::{kernel, thread};
+
+const OFFSET: f32 = if cfg!(feature = "raised") { 10.0 } else { 0.0 };
+
+#[kernel]
+pub unsafe fn scale(factor: f32, input: &[f32], output: *mut f32) {
+    let unused = 0;
+    let i = thread::index_1d() as usize;
+    if i < input.len() {
+        unsafe { *output.add(i) = factor * input[i] + OFFSET };
+    }
+}
+"#;
+
+#[test]
+fn builds_a_crate_that_run_can_launch() {
+    let folder = tempfile::tempdir().unwrap();
+    let device = concat!(env!("CARGO_MANIFEST_DIR"), "/device");
+    let manifest = format!(
+        "[package]\nname = 'mine'\nedition = '2024'\n[features]\nraised = []\n\
+         [dependencies]\nolivine-device = {{ path = '{device}' }}\n"
+    );
+    write(&folder, "mine/Cargo.toml", manifest);
+    write(&folder, "mine/src/lib.rs", SOURCE);
+    let ptx = || fs::read_to_string(folder.path().join("out/k.ptx")).unwrap();
+    let scaled = || {
+        let line =
+            "run out/k.ptx scale --grid 1 --block 32 --json f32=0.5 slice:f32=1,2 ptr:f32=zeros:2";
+        olivine_in(&folder, line).json()["args"][2].take()
+    };
+
+    let built = olivine_in(&folder, "build mine -o out/k.ptx");
+    assert!(built.text().contains("scale"));
+    assert!(built.stderr.contains("unused variable"), "{}", built.stderr);
+    assert_eq!(scaled(), json!([0.5, 1.0]));
+    assert!(ptx().contains(".target sm_75") && ptx().contains("fma."));
+    assert_eq!(
+        fs::read_dir(folder.path().join("mine")).unwrap().count(),
+        2,
+        "wrote beside the sources"
+    );
+
+    let built = olivine_in(
+        &folder,
+        "build mine -o out/k.ptx --features raised --arch sm_90 --no-fma --json",
+    );
+    assert_eq!(built.json()["kernels"][0]["name"], "scale");
+    assert_eq!(scaled(), json!([10.5, 11.0]));
+    assert!(ptx().contains(".target sm_90") && !ptx().contains("fma."));
+
+    let good = ptx();
+    write(
+        &folder,
+        "mine/src/lib.rs",
+        SOURCE.replace("factor * input", "factr * input"),
+    );
+    olivine_in(&folder, "build mine -o out/k.ptx").failed(2, &["E0425", "factr", "lib.rs:11"]);
+    assert_eq!(ptx(), good);
+}
+
+#[test]
+fn bad_input_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    olivine_in(&folder, "build nowhere -o k.ptx").failed(2, &["nowhere"]);
+    olivine_in(&folder, "build . -o k.ptx").failed(2, &["Cargo.toml"]);
+    olivine_in(&folder, "build . -o k.ptx --arch pentium").failed(2, &["pentium", "sm_"]);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
