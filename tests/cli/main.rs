@@ -7,5 +7,6 @@ mod compare;
 mod info;
 mod plan;
 mod run;
+mod snapshots;
 mod support;
 mod tune;

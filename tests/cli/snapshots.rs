@@ -1,0 +1,24 @@
+//! The PTX of each kernel, so that a change to the compiler shows what it does to real code.
+//!
+//! The snapshots are those of the toolchain in `rust-toolchain.toml`.
+
+use crate::support::KERNELS_PTX;
+
+fn entry(name: &str) -> &'static str {
+    let start = KERNELS_PTX.find(&format!(".visible .entry {name}(")).expect("no such entry");
+    let rest = &KERNELS_PTX[start..];
+    &rest[..rest.find("\n}").unwrap() + 2]
+}
+
+#[test]
+fn kernels() {
+    for name in ["saxpy4", "reduce", "gemm", "gemm_reg", "hist", "copy", "fma_loop"] {
+        insta::assert_snapshot!(name, entry(name));
+    }
+}
+
+#[test]
+fn the_ptx_does_not_depend_on_where_it_was_built() {
+    assert!(KERNELS_PTX.starts_with("// olivine-ptx format 1\n"));
+    assert!(!KERNELS_PTX.contains(env!("CARGO_MANIFEST_DIR")));
+}
