@@ -57,6 +57,7 @@ pub(crate) struct LinkOptions {
     pub fast_math: bool,
     pub exact_crates: BTreeSet<String>,
     pub line_info: bool,
+    pub allow_recursion: bool,
     pub dump_dir: Option<PathBuf>,
 }
 
@@ -110,6 +111,7 @@ impl Builder {
                 fast_math: false,
                 exact_crates: BTreeSet::new(),
                 line_info: false,
+                allow_recursion: false,
                 dump_dir: None,
             },
             llvm_library: None,
@@ -198,6 +200,12 @@ impl Builder {
     /// checker. Off by default. The PTX then holds this machine's paths.
     pub fn line_info(mut self, on: bool) -> Self {
         self.link.line_info = on;
+        self
+    }
+
+    /// Silences the warning about a kernel whose stack has no bound.
+    pub fn allow_recursion(mut self, allow: bool) -> Self {
+        self.link.allow_recursion = allow;
         self
     }
 

@@ -51,8 +51,8 @@ pub(super) enum Access {
 impl Access {
     fn read(word: u64) -> Option<Self> {
         let grid_constant = Self::GridConstant {
-            size: word >> 8 & 0xffff_ffff,
-            align: word >> 40,
+            size: word >> 32,
+            align: word >> 8 & 0xff_ffff,
         };
         let kinds = [
             Self::Value,

@@ -132,7 +132,9 @@ fn compile(program: &mut Program, steps: &mut Steps, linked: &mut Linked) -> Out
         program.module.strip_debug_info();
     }
     let body = TargetMachine::new(arch, program.ptx_version)?.emit(program.module)?;
-    linked.kernels.extend(usage.with_stack_frames(&body)?);
+    linked
+        .kernels
+        .extend(usage.with_stack_frames(program, &body)?);
     for warning in std::mem::take(&mut program.warnings) {
         if !linked.warnings.contains(&warning) {
             linked.warnings.push(warning);

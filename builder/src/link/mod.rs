@@ -14,6 +14,7 @@ mod pointers;
 mod program;
 mod resources;
 mod sources;
+mod stack;
 
 use std::{
     fs,

@@ -1,11 +1,10 @@
 //! Adds up each kernel's memory, and refuses a kernel that no GPU could load.
 
-use std::collections::{HashMap, HashSet};
-
 use super::{
-    call_graph::{CallGraph, find_cycle},
+    call_graph::CallGraph,
     diagnostic::{Diagnostic, Outcome, refuse},
     program::Program,
+    stack::{self, Calls},
 };
 use crate::{
     KernelResources,
@@ -24,8 +23,7 @@ pub(super) struct Usage(Vec<KernelUsage>);
 
 struct KernelUsage {
     resources: KernelResources,
-    /// What each function may call, or `None` if that has a cycle.
-    callees: Option<HashMap<String, Vec<String>>>,
+    calls: Calls,
     too_much_stack: Diagnostic,
 }
 
@@ -59,11 +57,13 @@ impl Usage {
             } else if parameter_bytes > MAX_OLD_PARAMETERS {
                 program.ptx_version = program.ptx_version.max(81);
             }
-            program
-                .warnings
-                .extend(recursion_warning(program, &graph, function, &reachable));
+            if !program.options.allow_recursion {
+                program.warnings.extend(stack::recursion_warning(
+                    program, &graph, function, &reachable,
+                ));
+            }
             kernels.push(KernelUsage {
-                callees: callees(&graph, function, &reachable),
+                calls: Calls::new(&graph, function, &reachable),
                 too_much_stack: about(format!(
                     "needs more than the {MAX_LOCAL} bytes of stack that a thread can have"
                 )),
@@ -88,25 +88,34 @@ impl Usage {
         refuse(errors).map(|()| Self(kernels))
     }
 
-    pub fn with_stack_frames(self, ptx: &str) -> Outcome<Vec<KernelResources>> {
-        let frames = stack_frames(ptx);
-        let finish = |KernelUsage {
-                          mut resources,
-                          callees,
-                          too_much_stack,
-                      }| {
-            let name = &resources.name;
-            resources.local_bytes =
-                callees.map(|callees| deepest(name, &callees, &frames, &mut HashMap::new()));
-            match resources.local_bytes.or(frames.get(name.as_str()).copied()) {
-                Some(bytes) if bytes > MAX_LOCAL => Err(too_much_stack
-                    .note(format!("it needs {bytes}"))
-                    .help("keep large arrays in a buffer")
-                    .error()),
-                _ => Ok(resources),
+    /// Also asks the host, in the header, for stack that `ptxas` will not reserve by itself.
+    pub fn with_stack_frames(
+        self,
+        program: &mut Program,
+        ptx: &str,
+    ) -> Outcome<Vec<KernelResources>> {
+        let frames = stack::frames(ptx);
+        let mut to_reserve = None;
+        let mut kernels = Vec::new();
+        for KernelUsage {
+            mut resources,
+            calls,
+            too_much_stack,
+        } in self.0
+        {
+            let bytes = calls.deepest(&resources.name, &frames);
+            if bytes > MAX_LOCAL {
+                let error = too_much_stack.note(format!("it needs {bytes}"));
+                return Err(error.help("keep large arrays in a buffer").error());
             }
-        };
-        self.0.into_iter().map(finish).collect()
+            resources.local_bytes = calls.is_bounded.then_some(bytes);
+            to_reserve = to_reserve.max(calls.to_reserve(&resources.name, &frames));
+            kernels.push(resources);
+        }
+        program
+            .header
+            .extend(to_reserve.map(|bytes| format!("olivine-stack {}", bytes.min(MAX_LOCAL))));
+        Ok(kernels)
     }
 }
 
@@ -131,117 +140,4 @@ fn parameter_bytes(module: Module, kernel: Value) -> u64 {
             let ty = kernel.by_value_type(index).unwrap_or(parameter.ty());
             end.next_multiple_of(module.align_of(ty).into()) + module.size_of(ty)
         })
-}
-
-fn direct_callees(graph: &CallGraph, function: Value) -> Vec<Value> {
-    graph
-        .calls(function)
-        .iter()
-        .filter_map(|call| call.callee())
-        .collect()
-}
-
-/// A call through a pointer may reach any function of that type whose address the kernel can see.
-fn callees(
-    graph: &CallGraph,
-    kernel: Value,
-    reachable: &[Value],
-) -> Option<HashMap<String, Vec<String>>> {
-    let mentioned = reachable
-        .iter()
-        .flat_map(|&global| graph.mentions(global))
-        .copied();
-    let pointed_to: HashSet<Value> = mentioned.filter(|global| global.is_function()).collect();
-    let edges = |function| {
-        let fits = |target: &&Value| {
-            graph
-                .indirect_calls(function)
-                .contains(&target.value_type())
-        };
-        [
-            direct_callees(graph, function),
-            pointed_to.iter().filter(fits).copied().collect(),
-        ]
-        .concat()
-    };
-    let mut functions = HashSet::new();
-    if find_cycle(kernel, &edges, &mut functions).is_some() {
-        return None;
-    }
-    let names = |function: Value| {
-        (
-            function.name(),
-            edges(function).into_iter().map(Value::name).collect(),
-        )
-    };
-    Some(functions.into_iter().map(names).collect())
-}
-
-fn recursion_warning(
-    program: &Program,
-    graph: &CallGraph,
-    kernel: Value,
-    reachable: &[Value],
-) -> Option<String> {
-    let mut done = HashSet::new();
-    let edges = |function| direct_callees(graph, function);
-    let cycle = reachable
-        .iter()
-        .find_map(|&start| find_cycle(start, &edges, &mut done))?;
-    let last = *cycle.last()?;
-    let call = graph
-        .calls(last)
-        .iter()
-        .find(|call| call.callee() == Some(cycle[0]))?;
-    let context = program.module.context();
-    let symbol = cycle[0]
-        .definition()
-        .and_then(|place| place.function_symbol(context));
-    let recursive = super::diagnostic::demangle(&symbol.unwrap_or(cycle[0].name()));
-    let title = format!(
-        "the stack of the kernel `{}` has no bound, because `{recursive}` is recursive",
-        kernel.name()
-    );
-    let warning = Diagnostic::new(title)
-        .at_user_of(*call, program.sources)
-        .note("a thread that overflows its stack ends all CUDA work in the process")
-        .help("use a loop, or make sure that the device's stack size (1 KiB by default) covers the deepest call");
-    Some(warning.warning())
-}
-
-fn deepest<'a>(
-    function: &'a str,
-    callees: &'a HashMap<String, Vec<String>>,
-    frames: &HashMap<&str, u64>,
-    known: &mut HashMap<&'a str, u64>,
-) -> u64 {
-    if let Some(&bytes) = known.get(function) {
-        return bytes;
-    }
-    let below = callees[function]
-        .iter()
-        .map(|callee| deepest(callee, callees, frames, known))
-        .max();
-    let bytes = frames.get(function).unwrap_or(&0) + below.unwrap_or(0);
-    known.insert(function, bytes);
-    bytes
-}
-
-/// The size of each function's `__local_depot`, from the text as LLVM lays it out.
-fn stack_frames(ptx: &str) -> HashMap<&str, u64> {
-    let mut frames = HashMap::new();
-    let mut function = "";
-    for line in ptx.lines() {
-        if line.starts_with('.') && (line.contains(".func ") || line.contains(".entry ")) {
-            let head = line.rsplit_once('(').map_or(line, |(head, _)| head);
-            function = head.rsplit(' ').next().unwrap_or(head);
-        } else if line.starts_with("\t.local") {
-            let size = line
-                .split(['[', ']'])
-                .nth(1)
-                .and_then(|size| size.parse::<u64>().ok());
-            *frames.entry(function).or_default() += size.unwrap_or(0);
-        }
-    }
-    frames
 }
