@@ -1,0 +1,321 @@
+//! Checks a warp's access to memory: for races, and for the definedness that it moves.
+
+use std::ops::Range;
+
+use super::clock::Clock;
+use super::definedness::{self, Cause, Undefined, Use};
+use super::race::{Access, Observer};
+use super::shadow::Shadow;
+use super::{describe, ordering, results};
+use crate::effects::locate::{Region, Target};
+use crate::effects::sign_extend;
+use crate::fault::Outcome;
+use crate::memory::{PAGE_BYTES, lock};
+use crate::op::{Op, Scope};
+use crate::registers::{LANES, Mask, lanes_of};
+use crate::run::Context;
+use crate::run::warp::Warp;
+
+/// The part of a target that is under one shadow.
+struct Part<'a> {
+    shadow: &'a mut Shadow,
+    lanes: Mask,
+    /// The offset at which the shadow starts.
+    start: u64,
+    tracks_definedness: bool,
+}
+
+impl Part<'_> {
+    #[inline(always)]
+    fn bytes(&self, target: &Target, lane: usize, size: usize) -> Range<usize> {
+        let offset = (target.offsets[lane] - self.start) as usize;
+        offset..offset + size
+    }
+}
+
+/// A lane and the access that it races with.
+type Race = (usize, Access);
+
+/// Calls `f` on each shadow under some lanes of a target.
+fn for_each_part(
+    context: &mut Context<'_>,
+    target: &Target,
+    lanes: Mask,
+    f: &mut dyn FnMut(&mut Warp, Part<'_>) -> Result<(), Race>,
+) -> Result<(), Race> {
+    match target.region {
+        Region::Shared { rank, variable } => {
+            let shadow = &mut context.cluster.blocks[rank].shared[variable].shadow;
+            f(context.warp, Part { shadow, lanes, start: 0, tracks_definedness: true })
+        }
+        Region::Global(address) => {
+            let Some(allocation) = context.tools.cache.found(address) else { return Ok(()) };
+            let mut left = lanes;
+            while left != 0 {
+                let page = target.offsets[left.trailing_zeros() as usize % LANES] / PAGE_BYTES;
+                let Some(shadow) = allocation.shadows.get(page as usize) else { break };
+                let strays = target.offsets.iter().fold(0, |strays, offset| strays | ((offset / PAGE_BYTES) ^ page));
+                let is_here = |&lane: &usize| target.offsets[lane] / PAGE_BYTES == page;
+                let lanes = if strays == 0 { left } else { lanes_of(left).filter(is_here).fold(0, |mask, lane| mask | 1 << lane) };
+                left &= !lanes;
+                let (start, tracks_definedness) = (page * PAGE_BYTES, allocation.tracks_definedness());
+                f(context.warp, Part { shadow: &mut lock(shadow), lanes, start, tracks_definedness })?;
+            }
+            Ok(())
+        }
+        Region::Local | Region::Parameters => Ok(()),
+    }
+}
+
+/// Records the access in the shadows, and then calls `then` on each while it is still locked.
+fn record(
+    context: &mut Context<'_>,
+    op: &Op,
+    target: &Target,
+    writes: bool,
+    then: &mut dyn FnMut(&mut Warp, Part<'_>),
+) -> Outcome {
+    let grid = context.grid;
+    let Some(event) = grid.event.as_deref() else { return Ok(()) };
+    let (blocks, warp) = (&context.cluster.blocks, &*context.warp);
+    let block = &blocks[warp.rank];
+    let access = Access::new(block.agent, block.time, context.pc, writes, op.access.scope).by_thread(warp.thread(0));
+    let (floors, cluster) = ((block.floor, warp.floor), blocks[0].agent..blocks[0].agent + blocks.len() as u32);
+    let size = op.access.size();
+    let outcome = for_each_part(context, target, target.lanes, &mut |warp, part| {
+        let mut observer = Observer::new(access, event, &grid.device.history);
+        (observer.block_floor, observer.warp_floor, observer.cluster) = (floors.0, floors.1, cluster.clone());
+        // Two lanes that read the same bytes stand for any more: a later writer differs from one.
+        let (mut previous, mut repeats) = (u64::MAX, 0);
+        for lane in lanes_of(part.lanes) {
+            repeats = if std::mem::replace(&mut previous, target.offsets[lane]) == target.offsets[lane] { repeats + 1 } else { 0 };
+            if repeats < 2 || writes || !warp.knowledge.is_empty() {
+                observer.access = access.by_thread(warp.thread(lane));
+                observer.known = warp.knowledge.get(lane).map(|knowledge| &knowledge.known);
+                let bytes = part.bytes(target, lane, size);
+                part.shadow.access(&mut observer, bytes, size.trailing_zeros()).map_err(|earlier| (lane, earlier))?;
+            }
+        }
+        then(warp, part);
+        Ok(())
+    });
+    outcome.map_err(|(lane, earlier)| {
+        describe::race_in_kernel(context, target, lane, access.by_thread(context.warp.thread(lane)), earlier)
+    })
+}
+
+fn read_bits(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+/// Whether any lane's bytes have an uninitialised bit.
+#[inline(always)]
+fn any_undefined(undefined: &[u8], target: &Target, lanes: Mask, start: u64, size: usize) -> bool {
+    fn any<const SIZE: usize>(undefined: &[u8], target: &Target, lanes: Mask, start: u64) -> bool {
+        let is_clean = |lane: usize| undefined[(target.offsets[lane] - start) as usize..].first_chunk() == Some(&[0; SIZE]);
+        !lanes_of(lanes).all(is_clean)
+    }
+    match size {
+        4 => any::<4>(undefined, target, lanes, start),
+        8 => any::<8>(undefined, target, lanes, start),
+        16 => any::<16>(undefined, target, lanes, start),
+        2 => any::<2>(undefined, target, lanes, start),
+        1 => any::<1>(undefined, target, lanes, start),
+        _ => true,
+    }
+}
+
+/// Gives a load's results the definedness of the memory that they came from.
+struct Loader<'a> {
+    op: &'a Op,
+    target: &'a Target,
+    program: &'a crate::program::Program,
+    pc: u32,
+}
+
+impl Loader<'_> {
+    fn load(&self, definedness: &mut definedness::Definedness, undefined: &[u8], lanes: Mask, start: u64) {
+        let Self { op, target, program, pc } = *self;
+        let element = usize::from(op.access.element);
+        if !any_undefined(undefined, target, lanes, start, op.access.size()) {
+            return;
+        }
+        for lane in lanes_of(lanes) {
+            let bytes = &undefined[(target.offsets[lane] - start) as usize..][..op.access.size()];
+            if op.access.in_swap_loop && bytes.contains(&0) {
+                continue;
+            }
+            let cause = Cause::Memory(target.region, target.offsets[lane]);
+            for (&slot, bytes) in op.results().iter().zip(bytes.chunks(element)) {
+                let bits = if op.access.signed { sign_extend(read_bits(bytes), element) } else { read_bits(bytes) };
+                definedness.set(slot, lane, Undefined::new(bits, cause, pc).masked(program.width_mask(slot)));
+            }
+        }
+    }
+}
+
+pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
+    let loader = Loader { op, target, program: context.grid.program, pc: context.pc };
+    let warp = &mut *context.warp;
+    warp.definedness.define(op.results(), target.lanes);
+    if let (Region::Local, Some(undefined)) = (target.region, &warp.stacks.undefined) {
+        loader.load(&mut warp.definedness, undefined, target.lanes, 0);
+        return Ok(());
+    }
+    record(context, op, target, false, &mut |warp, part| {
+        if let Some(undefined) = part.shadow.undefined_bits() {
+            loader.load(&mut warp.definedness, undefined, part.lanes, part.start);
+        }
+    })?;
+    if op.access.scope.is_some() {
+        acquire(context, op, target, target.lanes);
+    }
+    Ok(())
+}
+
+/// Gives memory the definedness of a store's inputs.
+fn store_bits(definedness: &definedness::Definedness, op: &Op, target: &Target, undefined: &mut [u8], lanes: Mask, start: u64) {
+    let (element, size) = (usize::from(op.access.element), op.access.size());
+    let spoiled = definedness.lanes_of_any(&op.inputs()[1..]) & lanes;
+    for lane in lanes_of(lanes) {
+        let bytes = &mut undefined[(target.offsets[lane] - start) as usize..];
+        match size {
+            _ if spoiled >> lane & 1 != 0 => {
+                for (&slot, bytes) in op.inputs()[1..].iter().zip(bytes[..size].chunks_mut(element)) {
+                    let bits = definedness.get(slot, lane).map_or(0, |undefined| undefined.bits);
+                    bytes.copy_from_slice(&bits.to_le_bytes()[..element]);
+                }
+            }
+            4 => bytes[..4].fill(0),
+            8 => bytes[..8].fill(0),
+            16 => bytes[..16].fill(0),
+            _ => bytes[..size].fill(0),
+        }
+    }
+}
+
+pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
+    let warp = &mut *context.warp;
+    if let (Region::Local, Some(undefined)) = (target.region, &mut warp.stacks.undefined) {
+        store_bits(&warp.definedness, op, target, undefined, target.lanes, 0);
+        return Ok(());
+    }
+    if target.lanes == Mask::MAX {
+        warp.last_stores = [context.pc + 1; LANES];
+    } else {
+        lanes_of(target.lanes).for_each(|lane| warp.last_stores[lane] = context.pc + 1);
+    }
+    let spoiled = warp.definedness.lanes_of_any(&op.inputs()[1..]) & target.lanes;
+    record(context, op, target, true, &mut |warp, part| {
+        if part.tracks_definedness && (spoiled != 0 || part.shadow.undefined_bits().is_some()) {
+            store_bits(&warp.definedness, op, target, part.shadow.undefined_bits_or_zeros(), part.lanes, part.start);
+        }
+    })?;
+    if spoiled != 0 {
+        results::suspect(context, op, target, spoiled);
+    }
+    if op.access.scope.is_some() {
+        release(context, op, target);
+    }
+    Ok(())
+}
+
+/// Records a strong access, and fails if it `depends` on a value in memory that is uninitialised.
+fn record_strong(context: &mut Context<'_>, op: &Op, target: &Target, writes: bool, depends: bool) -> Outcome {
+    let mut uninitialised = None;
+    record(context, op, target, writes, &mut |_, part| {
+        for lane in lanes_of(part.lanes) {
+            let bytes = part.bytes(target, lane, op.access.size());
+            let Some(bits) = part.shadow.undefined_bits().map(|undefined| &mut undefined[bytes]) else { return };
+            // An atomic on a byte works on the word around it, whose other bytes may be anything.
+            if depends && !bits.contains(&0) {
+                uninitialised.get_or_insert(lane);
+            }
+            bits.fill(0);
+        }
+    })?;
+    if let Some(lane) = uninitialised {
+        let undefined = Undefined::new(u64::MAX, Cause::Memory(target.region, target.offsets[lane]), context.pc);
+        return Err(definedness::report(context, lane, undefined, Use::Atomic));
+    }
+    if writes {
+        release(context, op, target);
+    }
+    Ok(())
+}
+
+pub(crate) fn before_atomic(context: &mut Context<'_>, op: &Op, target: &Target, depends: bool) -> Outcome {
+    // A swap's operands may have padding, or a byte's neighbours, in them.
+    if depends && !op.access.in_swap_loop {
+        context.with_lanes(target.lanes, |context| op.inputs()[1..].iter().try_for_each(|&slot| definedness::require(context, slot, Use::Atomic)))?;
+    }
+    record_strong(context, op, target, true, depends)
+}
+
+pub(crate) fn after_atomic(context: &mut Context<'_>, op: &Op, target: &Target) {
+    context.warp.definedness.define(op.results(), target.lanes);
+    // `red` reads nothing, as far as the memory model goes.
+    if op.results > 0 {
+        acquire(context, op, target, target.lanes);
+    }
+}
+
+pub(crate) fn before_mbarrier(context: &mut Context<'_>, op: &Op, target: &Target, writes: bool) -> Outcome {
+    // Arrivals from other blocks need not name the cluster's scope for the barrier itself to work.
+    let access = crate::op::MemoryAccess { scope: Some(Scope::Cluster), ..op.access };
+    record_strong(context, &Op { access, ..op.clone() }, target, writes, true)
+}
+
+/// The block, cluster or device that each scope means for this thread.
+fn domains(context: &Context<'_>) -> [u32; 3] {
+    [context.cluster.blocks[context.warp.rank].agent, context.cluster.blocks[0].agent, 0]
+}
+
+/// Leaves at a strong write's location what it releases. That is done before the write itself, so
+/// whoever sees the value finds the clock. Later writes add to it and never take it away.
+fn release(context: &mut Context<'_>, op: &Op, target: &Target) {
+    if !op.access.releases && context.warp.knowledge.is_empty() {
+        return;
+    }
+    let (scopes, domains) = (ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)), domains(context));
+    for lane in lanes_of(target.lanes) {
+        let mut own = if op.access.releases { ordering::own_accesses(context, 1 << lane) } else { Clock::default() };
+        let released: [Clock; 3] = match context.warp.knowledge.get(lane) {
+            Some(knowledge) if !op.access.releases => knowledge.fenced.clone(),
+            knowledge => {
+                knowledge.inspect(|knowledge| own.join(&knowledge.known));
+                [own.clone(), own.clone(), own]
+            }
+        };
+        let _ = for_each_part(context, target, 1 << lane, &mut |_, part| {
+            let offset = part.bytes(target, lane, 0).start;
+            for level in scopes.clone().filter(|&level| !released[level as usize].is_empty()) {
+                part.shadow.releases.entry((offset, level, domains[level as usize])).or_default().join(&released[level as usize]);
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Takes what was released at a strong read's location: at once if the read acquires, or else at
+/// the thread's next fence.
+pub(crate) fn acquire(context: &mut Context<'_>, op: &Op, target: &Target, lanes: Mask) {
+    let (scopes, domains) = (ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)), domains(context));
+    let _ = for_each_part(context, target, lanes, &mut |warp, part| {
+        let mut left = if part.shadow.releases.is_empty() { 0 } else { part.lanes };
+        while left != 0 {
+            let first = left.trailing_zeros() as usize;
+            let together = lanes_of(left).filter(|&lane| target.offsets[lane] == target.offsets[first]).fold(0, |mask, lane| mask | 1 << lane);
+            left &= !together;
+            let offset = part.bytes(target, first, 0).start;
+            let mut news = ordering::Knowledge::default();
+            for level in scopes.clone() {
+                if let Some(clock) = part.shadow.releases.get(&(offset, level, domains[level as usize])) {
+                    if op.access.acquires { &mut news.known } else { &mut news.observed[level as usize] }.join(clock);
+                }
+            }
+            ordering::learn(warp, together, &news);
+        }
+        Ok(())
+    });
+}

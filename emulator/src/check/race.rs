@@ -1,0 +1,184 @@
+//! When two accesses race, by PTX's memory model.
+//!
+//! They race if they overlap, one writes, neither happens before the other, and they are not both
+//! strong (atomic or volatile) with scopes that include each other.
+
+use std::ops::Range;
+
+use super::clock::Clock;
+use super::history::{Event, History};
+use crate::op::Scope;
+
+/// One access, as memory remembers it. The default is no access at all.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Access {
+    /// The block or copy, by its number in the [`History`].
+    pub agent: u32,
+    /// The block's time, which moves at each synchronisation.
+    pub time: u32,
+    /// From the low end: the thread, the flags, and the instruction.
+    bits: u32,
+}
+
+const THREAD: u32 = 0x3FF;
+const WARP: u32 = 0x3E0;
+const WRITES: u32 = 1 << 10;
+/// A strong write that a strong read has seen. PTX orders it before whatever follows that read.
+const OBSERVED: u32 = 1 << 11;
+const SCOPE_SHIFT: u32 = 12;
+const STRONG: u32 = 3 << SCOPE_SHIFT;
+const PC_SHIFT: u32 = 14;
+const UNKNOWN_PC: u32 = u32::MAX >> PC_SHIFT;
+
+impl Access {
+    /// A weak access has no scope.
+    pub fn new(agent: u32, time: u32, pc: u32, writes: bool, scope: Option<Scope>) -> Self {
+        let scope = scope.map_or(0, |scope| scope as u32 + 1);
+        let bits = pc.min(UNKNOWN_PC) << PC_SHIFT | scope << SCOPE_SHIFT | if writes { WRITES } else { 0 };
+        Self { agent, time, bits }
+    }
+
+    #[inline(always)]
+    pub fn by_thread(self, thread: u32) -> Self {
+        Self { bits: self.bits & !THREAD | thread, ..self }
+    }
+
+    pub fn thread(self) -> u32 {
+        self.bits & THREAD
+    }
+
+    pub fn pc(self) -> Option<u32> {
+        Some(self.bits >> PC_SHIFT).filter(|&pc| pc != UNKNOWN_PC)
+    }
+
+    pub fn writes(self) -> bool {
+        self.bits & WRITES != 0
+    }
+
+    pub fn is_strong(self) -> bool {
+        self.bits & STRONG != 0
+    }
+
+    pub fn scope(self) -> Option<Scope> {
+        Scope::ALL.get(((self.bits & STRONG) >> SCOPE_SHIFT).wrapping_sub(1) as usize).copied()
+    }
+
+    pub fn mark_observed(&mut self) {
+        self.bits |= OBSERVED;
+    }
+
+    pub fn same_thread(self, other: Access) -> bool {
+        self.agent == other.agent && self.thread() == other.thread()
+    }
+
+    /// 0 within a warp, 1 within a block, 2 otherwise.
+    #[inline(always)]
+    pub fn distance(self, other: Access) -> u32 {
+        if self.agent != other.agent { 2 } else { u32::from((self.bits ^ other.bits) & WARP != 0) }
+    }
+}
+
+/// The keys of a [`Clock`]. One key stands for a whole warp or block, which keeps clocks small.
+pub(crate) mod key {
+    pub fn thread(agent: u32, thread: u32) -> u64 {
+        u64::from(agent) << 11 | u64::from(thread)
+    }
+
+    pub fn warp(agent: u32, warp: u32) -> u64 {
+        thread(agent, 1024 + warp)
+    }
+
+    pub fn block(agent: u32) -> u64 {
+        thread(agent, 2047)
+    }
+
+    /// Stands for all that comes before a launch in stream order.
+    pub fn launch(first_agent: u32) -> u64 {
+        thread(first_agent, 2046)
+    }
+}
+
+/// What the thread or copy that makes an access knows to have happened before it.
+pub(crate) struct Observer<'a> {
+    pub access: Access,
+    /// Its block's accesses before this time are ordered, by a barrier.
+    pub block_floor: u32,
+    /// Its warp's accesses before this time are ordered.
+    pub warp_floor: u32,
+    /// What it has acquired, if anything.
+    pub known: Option<&'a Clock>,
+    /// The agents of its cluster.
+    pub cluster: Range<u32>,
+    event: &'a Event,
+    history: &'a History,
+    /// Copied from the event, as the first thing that is tested.
+    settled: u32,
+    /// The other event that was last looked up, and whether stream order puts it first.
+    recent: (Range<u32>, bool),
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(access: Access, event: &'a Event, history: &'a History) -> Self {
+        let (settled, recent) = (event.settled, (0..0, false));
+        Self { access, block_floor: 0, warp_floor: 0, known: None, cluster: 0..0, event, history, settled, recent }
+    }
+
+    /// Whether `earlier` happens before this access.
+    #[inline(always)]
+    pub fn follows(&mut self, earlier: Access) -> bool {
+        if earlier.agent == self.access.agent {
+            let difference = earlier.bits ^ self.access.bits;
+            if earlier.time < self.block_floor
+                || difference & THREAD == 0
+                || (difference & WARP == 0 && earlier.time < self.warp_floor)
+            {
+                return true;
+            }
+        } else if earlier.agent < self.settled {
+            return true;
+        } else if !self.event.agents.contains(&earlier.agent) {
+            return self.follows_other_event(earlier);
+        }
+        self.known.is_some_and(|known| has_acquired(known, earlier))
+    }
+
+    #[inline(never)]
+    fn follows_other_event(&mut self, earlier: Access) -> bool {
+        if !self.recent.0.contains(&earlier.agent)
+            && let Some(event) = self.history.event_of(earlier.agent)
+        {
+            self.recent = (event.agents.clone(), self.event.order.follows(&event.order));
+        }
+        if self.recent.1 {
+            return true;
+        }
+        let Some(known) = self.known else { return false };
+        let acquired_from = |event: &Event| known.get(key::launch(event.agents.start)) > 0;
+        has_acquired(known, earlier)
+            || self.history.event_of(earlier.agent).is_some_and(|event| self.history.any_after(&event, acquired_from))
+    }
+
+    /// Whether this access races with an earlier one to the same bytes.
+    #[inline(always)]
+    pub fn races_with(&mut self, earlier: Access) -> bool {
+        (earlier.bits | self.access.bits) & WRITES != 0 && !self.follows(earlier) && !self.is_excused_from(earlier)
+    }
+
+    fn is_excused_from(&self, earlier: Access) -> bool {
+        match (earlier.scope(), self.access.scope()) {
+            (Some(theirs), Some(ours)) => match theirs.min(ours) {
+                Scope::Block => earlier.agent == self.access.agent,
+                Scope::Cluster => self.cluster.contains(&earlier.agent),
+                Scope::Device => true,
+            },
+            _ => earlier.bits & OBSERVED != 0,
+        }
+    }
+}
+
+#[inline(never)]
+fn has_acquired(known: &Clock, earlier: Access) -> bool {
+    let (agent, thread) = (earlier.agent, earlier.thread());
+    let keys = [key::block(agent), key::warp(agent, thread / 32), key::thread(agent, thread)];
+    keys.into_iter().any(|key| earlier.time < known.get(key))
+}

@@ -1,0 +1,164 @@
+//! `atom`, `red` and fences.
+
+use std::sync::atomic::{Ordering, fence};
+
+use half::{bf16, f16};
+use olivine_ptx::Type;
+
+use super::locate::{Region, for_each_target};
+use super::{low_bytes, modifiers, sign_extend};
+use crate::FindingKind;
+use crate::check::{access, ordering};
+use crate::decode::{Decode, Decoded, Refusal};
+use crate::fault::Outcome;
+use crate::memory::raw;
+use crate::op::{Action, AddressSpace, MemoryAccess, Op, Scope};
+use crate::registers::lanes_of;
+use crate::run::Context;
+
+/// In `aux`, an index into this, and above it one into [`TYPES`].
+const OPERATIONS: [&str; 10] = ["add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"];
+const EXCHANGE: usize = 8;
+const SWAP: usize = 9;
+/// Integers are all alike, but for the size and sign that the access has.
+const TYPES: [Type; 7] = [Type::B64, Type::F32, Type::F64, Type::F16, Type::F16x2, Type::BF16, Type::BF16x2];
+
+pub(super) fn decode(d: &mut Decode) -> Decoded {
+    let mut access = MemoryAccess { space: modifiers::space(d), ..MemoryAccess::default() };
+    modifiers::ordering(d, &mut access, true);
+    modifiers::cache_hints(d);
+    d.take("noftz");
+    let operation = d.take_one(&OPERATIONS).ok_or_else(|| Refusal::new("it names no operation that is covered"))?;
+    let ty = modifiers::elements(d, &mut access)?;
+    let format = TYPES.iter().position(|&known| known == ty).unwrap_or(0);
+    if (format == 0 && access.count > 1) || (format > 0 && operation > 2 && operation < EXCHANGE) {
+        return Err(Refusal::new("this operation is not covered for this type"));
+    }
+    let (count, first) = (usize::from(access.count), usize::from(d.opcode() == "atom"));
+    if first == 1 {
+        d.result_vector(0, count)?;
+    }
+    access.space = d.input_address(first, access.space)?;
+    d.input_vector(first + 1, count, ty)?;
+    if operation == SWAP {
+        access.in_swap_loop = true;
+        d.input_vector(first + 2, count, ty)?;
+    }
+    // A bare sum or maximum tells no block about another, so it can be checked on many cores.
+    if operation >= EXCHANGE && access.space != AddressSpace::Shared {
+        d.note_communication();
+    }
+    d.draft.op.access = access;
+    d.emit_action(Action::Effect(run), (operation | format << 8) as u32)
+}
+
+fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
+    let (operation, ty) = (op.aux as usize & 0xFF, TYPES[op.aux as usize >> 8]);
+    let (size, count) = (usize::from(op.access.element), usize::from(op.access.count));
+    for_each_target(context, op, true, |context, target| {
+        if let Region::Local = target.region {
+            let (lane, summary) = (target.lanes.trailing_zeros() as usize, "atomic operation on local memory, which a GPU refuses");
+            return Err(context.fault(FindingKind::IllegalInstruction, summary, lane, "points to its own stack").into());
+        }
+        if context.grid.checks {
+            access::before_atomic(context, op, target, operation != EXCHANGE)?;
+        }
+        let flushes = matches!(target.region, Region::Global(_));
+        let registers = &mut context.warp.registers;
+        let mut changed = false;
+        for lane in lanes_of(target.lanes) {
+            let mut olds = [0; 8];
+            for (index, old) in olds.iter_mut().enumerate().take(count) {
+                let operand = |first: usize| registers.row(op.slots[(usize::from(op.results) + first + index) % op.slots.len()])[lane];
+                let (b, c) = (operand(1) & low_bytes(size), operand(1 + count));
+                let combine = |old| match ty {
+                    _ if ty == Type::B64 || operation >= EXCHANGE => integer(operation, &op.access, old, b, c),
+                    _ => float(operation, ty, flushes, old, b),
+                };
+                // SAFETY: the target is in bounds and aligned for `count` elements of `size` bytes.
+                *old = unsafe { raw::update(target.pointer(lane).add(index * size), size, combine) };
+                changed |= combine(*old) & low_bytes(size) != *old;
+            }
+            op.results().iter().zip(olds).for_each(|(&slot, old)| registers.row_mut(slot)[lane] = old);
+        }
+        context.wrote |= changed;
+        context.polled |= op.results > 0;
+        if context.grid.checks {
+            access::after_atomic(context, op, target);
+        }
+        Ok(())
+    })
+}
+
+#[inline(always)]
+fn integer(operation: usize, access: &MemoryAccess, old: u64, b: u64, c: u64) -> u64 {
+    let size = usize::from(access.element);
+    let is_less = || if access.signed { (sign_extend(b, size) as i64) < sign_extend(old, size) as i64 } else { b < old };
+    match operation {
+        0 => old.wrapping_add(b),
+        1 | 2 if is_less() == (operation == 1) => b,
+        3 => old & b,
+        4 => old | b,
+        5 => old ^ b,
+        6 if old >= b => 0,
+        6 => old + 1,
+        7 if old == 0 || old > b => b,
+        7 => old - 1,
+        EXCHANGE => b,
+        SWAP if old == b => c,
+        _ => old,
+    }
+}
+
+/// Single precision flushes subnormals in global memory, and keeps them in shared memory.
+fn float(operation: usize, ty: Type, flushes: bool, old: u64, b: u64) -> u64 {
+    let apply = |x: f64, y: f64| [x + y, x.min(y), x.max(y)][operation];
+    let half = |shift: u32| {
+        let (x, y) = ((old >> shift) as u16, (b >> shift) as u16);
+        let (is_nan, bits) = if matches!(ty, Type::F16 | Type::F16x2) {
+            let result = f16::from_f64(apply(f16::from_bits(x).into(), f16::from_bits(y).into()));
+            (result.is_nan(), result.to_bits())
+        } else {
+            let result = bf16::from_f64(apply(bf16::from_bits(x).into(), bf16::from_bits(y).into()));
+            (result.is_nan(), result.to_bits())
+        };
+        u64::from(if is_nan { 0x7FFF } else { bits }) << shift
+    };
+    match ty {
+        Type::F32 => {
+            let flush = |x: f32| if flushes && x.is_subnormal() { 0f32.copysign(x) } else { x };
+            // A double holds enough bits that rounding the sum twice is the same as rounding it once.
+            let result = apply(flush(f32::from_bits(old as u32)).into(), flush(f32::from_bits(b as u32)).into()) as f32;
+            if result.is_nan() { 0x7FFF_FFFF } else { flush(result).to_bits().into() }
+        }
+        Type::F64 => apply(f64::from_bits(old), f64::from_bits(b)).to_bits(),
+        Type::F16 | Type::BF16 => half(0),
+        _ => half(0) | half(16),
+    }
+}
+
+/// In `aux`, the scope's index, and above it a bit each for acquiring and releasing.
+pub(super) fn decode_fence(d: &mut Decode) -> Decoded {
+    let order = d.take_one(&["acquire", "release", "sc", "acq_rel"]);
+    let scope = if d.take("gl") { Some(Scope::Device) } else { modifiers::scope(d) };
+    // The emulator has no proxies: all of them see memory at once.
+    if d.take("proxy") {
+        d.take_all(|word| word == "alias" || word.starts_with("async") || word == "global" || word.starts_with("shared"));
+        return Ok(());
+    }
+    d.take_all(|word| word == "mbarrier_init" || word.starts_with("sync_restrict"));
+    let scope = scope.ok_or_else(|| Refusal::invalid("it has no scope"))?;
+    if scope == Scope::Device {
+        d.note_communication();
+    }
+    let aux = scope as u32 | u32::from(order != Some(1)) << 2 | u32::from(order != Some(0)) << 3;
+    d.emit_action(Action::Effect(run_fence), aux)
+}
+
+fn run_fence(context: &mut Context<'_>, op: &Op) -> Outcome {
+    fence(Ordering::SeqCst);
+    if context.grid.checks {
+        ordering::fence(context, Scope::ALL[op.aux as usize & 3], op.aux & 4 != 0, op.aux & 8 != 0);
+    }
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! `ld` and `st`.
+
+use std::sync::atomic::{Ordering, fence};
+
+use super::locate::{Region, Target, for_each_target};
+use super::{low_bytes, modifiers, sign_extend};
+use crate::check::access;
+use crate::decode::{Decode, Decoded};
+use crate::fault::Outcome;
+use crate::memory::raw;
+use crate::op::{Action, AddressSpace, Effect, MemoryAccess, Op, STAGING};
+use crate::program::Preset;
+use crate::registers::{LANES, Mask, lanes_of};
+use crate::run::Context;
+
+fn decode_access(d: &mut Decode) -> Result<(MemoryAccess, olivine_ptx::Type), crate::decode::Refusal> {
+    let mut access = MemoryAccess { space: modifiers::space(d), ..MemoryAccess::default() };
+    modifiers::ordering(d, &mut access, false);
+    modifiers::cache_hints(d);
+    let ty = modifiers::elements(d, &mut access)?;
+    if access.scope.is_some() && !matches!(access.space, AddressSpace::Shared | AddressSpace::Local) {
+        d.note_communication();
+    }
+    Ok((access, ty))
+}
+
+pub(super) fn decode_load(d: &mut Decode) -> Decoded {
+    let (mut access, _) = decode_access(d)?;
+    d.result_vector(0, access.count.into())?;
+    if let Some(start) = d.kernel_parameter(1, access.size()) {
+        let MemoryAccess { element: size, signed, .. } = access;
+        for (result, offset) in std::mem::take(&mut d.draft.results).into_iter().zip((start..).step_by(size.into())) {
+            let parameter = d.preset(Preset::Parameter { offset, size, signed });
+            d.emit_copy(result, parameter)?;
+        }
+        return Ok(());
+    }
+    access.space = d.input_address(1, access.space)?;
+    d.draft.op.access = access;
+    d.emit_action(Action::Effect(widest(load, wide::load)), 0)
+}
+
+pub(super) fn decode_store(d: &mut Decode) -> Decoded {
+    let (mut access, ty) = decode_access(d)?;
+    access.space = d.input_address(0, access.space)?;
+    d.input_vector(1, access.count.into(), ty)?;
+    d.draft.op.access = access;
+    d.emit_action(Action::Effect(widest(store, wide::store)), 0)
+}
+
+pub(crate) fn load(context: &mut Context<'_>, op: &Op) -> Outcome {
+    load_inline(context, op)
+}
+
+pub(crate) fn store(context: &mut Context<'_>, op: &Op) -> Outcome {
+    store_inline(context, op)
+}
+
+/// The same handlers, compiled for wider vectors where the host may have them.
+mod wide {
+    use super::{Context, Op, Outcome};
+
+    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+    pub(super) unsafe fn load(context: &mut Context<'_>, op: &Op) -> Outcome {
+        super::load_inline(context, op)
+    }
+
+    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
+    pub(super) unsafe fn store(context: &mut Context<'_>, op: &Op) -> Outcome {
+        super::store_inline(context, op)
+    }
+}
+
+fn widest(portable: Effect, wide: unsafe fn(&mut Context<'_>, &Op) -> Outcome) -> Effect {
+    if !crate::registers::has_wide_vectors() {
+        return portable;
+    }
+    // SAFETY: the types differ only in `unsafe`, which stands for features that the host has.
+    unsafe { std::mem::transmute::<unsafe fn(&mut Context<'_>, &Op) -> Outcome, Effect>(wide) }
+}
+
+#[inline(always)]
+fn load_inline(context: &mut Context<'_>, op: &Op) -> Outcome {
+    for_each_target(
+        context,
+        op,
+        false,
+        #[inline(always)]
+        |context, target| {
+            if op.access.scope.is_some() {
+                fence(Ordering::SeqCst);
+            }
+            match op.access.element {
+                4 => load_elements::<4>(context, op, target),
+                8 => load_elements::<8>(context, op, target),
+                2 => load_elements::<2>(context, op, target),
+                _ => load_elements::<1>(context, op, target),
+            }
+            if op.access.scope.is_some() {
+                fence(Ordering::Acquire);
+                context.polled = true;
+            }
+            if context.grid.checks { access::load(context, op, target) } else { Ok(()) }
+        },
+    )
+}
+
+#[inline(always)]
+fn load_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target: &Target) {
+    for (index, &slot) in op.results().iter().enumerate() {
+        let row = context.warp.registers.row_mut(slot);
+        // SAFETY: the target is in bounds and aligned for the access, which has one element for each result.
+        let read = |lane: usize| unsafe { raw::load(target.pointer(lane).add(index * SIZE), SIZE) };
+        if target.lanes == Mask::MAX && !op.access.signed {
+            (0..LANES).for_each(|lane| row[lane] = read(lane));
+        } else {
+            lanes_of(target.lanes).for_each(|lane| row[lane] = if op.access.signed { sign_extend(read(lane), SIZE) } else { read(lane) });
+        }
+    }
+}
+
+#[inline(always)]
+fn store_inline(context: &mut Context<'_>, op: &Op) -> Outcome {
+    for_each_target(
+        context,
+        op,
+        true,
+        #[inline(always)]
+        |context, target| {
+            if context.grid.checks {
+                access::store(context, op, target)?;
+            }
+            if op.access.scope.is_some() {
+                fence(Ordering::SeqCst);
+            }
+            match op.access.element {
+                4 => store_elements::<4>(context, op, target),
+                8 => store_elements::<8>(context, op, target),
+                2 => store_elements::<2>(context, op, target),
+                _ => store_elements::<1>(context, op, target),
+            }
+            context.wrote |= !matches!(target.region, Region::Local);
+            Ok(())
+        },
+    )
+}
+
+#[inline(always)]
+fn store_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target: &Target) {
+    for (index, &slot) in op.inputs()[1..].iter().enumerate() {
+        let row = context.warp.registers.row(slot);
+        // SAFETY: the target is in bounds and aligned for the access, which has one element for each
+        // input after the address.
+        let write = |lane: usize| unsafe { raw::store(target.pointer(lane).add(index * SIZE), SIZE, row[lane]) };
+        if target.lanes == Mask::MAX { (0..LANES).for_each(write) } else { lanes_of(target.lanes).for_each(write) }
+    }
+}
+
+/// The staging row for the address of an access that another instruction makes on the side.
+pub(super) const STAGED_ADDRESS: crate::op::Slot = STAGING + 7;
+
+/// An access of up to four elements between the staging rows and the address in `address`.
+pub(super) fn staged(access: MemoryAccess, writes: bool, address: crate::op::Slot, offset: i64) -> Op {
+    let mut op = Op { access, offset, ..Op::new(Action::Exit) };
+    let rows = [address, STAGING, STAGING + 1, STAGING + 2, STAGING + 3];
+    let rows = &rows[..=access.count.into()];
+    if writes { op.set_operands(&[], rows) } else { op.set_operands(&rows[1..], &[address]) }
+    op
+}
+
+/// Reads a value of `size` bytes at a generic address, for one lane. It is left in the first staging row too.
+pub(super) fn read_value(context: &mut Context<'_>, lane: usize, address: u64, size: u8) -> Outcome<u64> {
+    context.warp.registers.row_mut(STAGED_ADDRESS)[lane] = address;
+    context.warp.definedness.define(&[STAGED_ADDRESS], 1 << lane);
+    let op = staged(MemoryAccess::plain(AddressSpace::Generic, size, 1), false, STAGED_ADDRESS, 0);
+    context.with_lanes(1 << lane, |context| load(context, &op))?;
+    Ok(context.warp.registers.row(STAGING)[lane] & low_bytes(size.into()))
+}

@@ -1,0 +1,165 @@
+//! Finds the memory that a warp's addresses point to. Every guest access is bounded here.
+
+use crate::check::definedness::{self, Use};
+use crate::check::describe::{self, BadAccess};
+use crate::fault::Outcome;
+use crate::memory::{Purpose, window};
+use crate::op::{AddressSpace, Op};
+use crate::registers::{LANES, Mask, Row, lanes_of};
+use crate::run::Context;
+
+/// One allocation, shared variable or other stretch of memory.
+#[derive(Clone, Copy)]
+pub(crate) enum Region {
+    /// The allocation that holds this address, which is in the worker's cache.
+    Global(u64),
+    Shared { rank: usize, variable: usize },
+    Local,
+    Parameters,
+}
+
+/// The part of an access that falls in one region.
+pub(crate) struct Target {
+    pub region: Region,
+    pub lanes: Mask,
+    data: *mut u8,
+    /// Only those of `lanes` have a meaning.
+    pub offsets: Row,
+}
+
+impl Target {
+    /// For each of `lanes`, a pointer that is valid for the whole access and aligned to its elements,
+    /// until the context is next used to locate, grow or free memory.
+    #[inline(always)]
+    pub fn pointer(&self, lane: usize) -> *mut u8 {
+        self.data.wrapping_add(self.offsets[lane] as usize)
+    }
+}
+
+/// Calls `f` on each region that the active lanes' access falls in. Mostly there is one.
+#[inline(always)]
+pub(crate) fn for_each_target(
+    context: &mut Context<'_>,
+    op: &Op,
+    writes: bool,
+    mut f: impl FnMut(&mut Context<'_>, &Target) -> Outcome,
+) -> Outcome {
+    let address = op.slots[usize::from(op.results) % op.slots.len()];
+    if context.grid.checks {
+        definedness::require(context, address, Use::Address)?;
+    }
+    let mut left = context.active();
+    while left != 0 {
+        let target = locate(context, op, left, writes)?;
+        left &= !target.lanes;
+        f(context, &target)?;
+    }
+    Ok(())
+}
+
+/// A lane's address in the generic space.
+#[inline(always)]
+pub(crate) fn generic_address(context: &Context<'_>, op: &Op, lane: usize) -> u64 {
+    let (mask, base) = window_of(op.access.space);
+    (context.warp.registers.row(op.inputs()[0])[lane].wrapping_add_signed(op.offset) & mask) + base
+}
+
+/// The bits of an address in a space that count, and what makes it generic.
+#[inline(always)]
+fn window_of(space: AddressSpace) -> (u64, u64) {
+    match space {
+        AddressSpace::Generic | AddressSpace::Global => (u64::MAX, 0),
+        AddressSpace::Shared => (window::SPAN - 1, window::SHARED),
+        AddressSpace::Local => (window::SPAN - 1, window::LOCAL),
+    }
+}
+
+/// The region of the first of `lanes`, with those of them whose access to it is good.
+#[inline(always)]
+fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outcome<Target> {
+    let first = lanes.trailing_zeros() as usize % LANES;
+    let Some(Bounds { region, data, start, len }) = bounds(context, op, first, writes) else {
+        return Err(describe::bad_access(context, op, first, writes, BadAccess::Place));
+    };
+    let (size, (mask, base)) = (op.access.size() as u64, window_of(op.access.space));
+    let addresses = context.warp.registers.row(op.slots[usize::from(op.results) % op.slots.len()]);
+    let (start, mut offsets) = (start.wrapping_sub(base), [0; LANES]);
+    // An offset is bad if it, or the room after it, is negative. Both tests are kept in sign bits,
+    // and the addresses' low bits with them, so that the loop vectorises.
+    let (mut signs, mut low_bits) = (0, 0);
+    let last = len.wrapping_sub(size);
+    for lane in 0..LANES {
+        let address = addresses[lane].wrapping_add_signed(op.offset) & mask;
+        offsets[lane] = address.wrapping_sub(start);
+        signs |= offsets[lane] | last.wrapping_sub(offsets[lane]);
+        low_bits |= address;
+    }
+    let mut target = Target { region, lanes, data, offsets };
+    if signs as i64 <= -1 || low_bits & (size - 1) != 0 || matches!(region, Region::Local) {
+        sort_out(context, op, &mut target, start, len, writes)?;
+    }
+    Ok(target)
+}
+
+/// Keeps the lanes whose access is good, one by one, and fails if the first is not.
+#[inline(never)]
+fn sort_out(context: &mut Context<'_>, op: &Op, target: &mut Target, start: u64, len: u64, writes: bool) -> Outcome {
+    let size = op.access.size() as u64;
+    let first = target.lanes.trailing_zeros() as usize;
+    let stacks = matches!(target.region, Region::Local).then_some(&context.warp.stacks);
+    for lane in lanes_of(target.lanes) {
+        let offset = target.offsets[lane];
+        let len = stacks.map_or(len, |stacks| stacks.tops[lane].into());
+        let inside = offset <= len && size <= len - offset;
+        if inside && start.wrapping_add(offset) & (size - 1) == 0 {
+            target.offsets[lane] += stacks.map_or(0, |stacks| stacks.start_of(lane) as u64);
+        } else if lane == first {
+            let what = if inside { BadAccess::Alignment } else { BadAccess::Place };
+            return Err(describe::bad_access(context, op, lane, writes, what));
+        } else {
+            target.lanes &= !(1 << lane);
+        }
+    }
+    Ok(())
+}
+
+struct Bounds {
+    region: Region,
+    data: *mut u8,
+    /// The region's generic address.
+    start: u64,
+    len: u64,
+}
+
+/// The region that a lane's address is in, if the instruction may access it.
+fn bounds(context: &mut Context<'_>, op: &Op, lane: usize, writes: bool) -> Option<Bounds> {
+    let address = generic_address(context, op, lane);
+    let whole_words = op.access.in_swap_loop;
+    if address < window::DEVICE_END {
+        let allocation = context.tools.cache.find(&context.grid.device.memory, address)?;
+        let len = if whole_words { allocation.word_len() } else { allocation.len };
+        let bounds = Bounds { region: Region::Global(address), data: allocation.data(), start: allocation.base, len };
+        return (!writes || !matches!(allocation.purpose, Purpose::Constant(_))).then_some(bounds);
+    }
+    if op.access.space == AddressSpace::Global {
+        return None;
+    }
+    if window::contains(window::SHARED, address) {
+        let shared = address - window::SHARED;
+        let rank = ((shared >> window::SHARED_RANK_SHIFT) as usize).checked_sub(1).unwrap_or(context.warp.rank);
+        let variable = window::shared_index(shared);
+        let block = context.cluster.blocks.get_mut(rank).filter(|block| block.live_warps != 0)?;
+        let memory = block.shared.get_mut(variable)?;
+        let len = if whole_words { memory.len.next_multiple_of(4) } else { memory.len } as u64;
+        let start = address >> window::SHARED_OFFSET_BITS << window::SHARED_OFFSET_BITS;
+        Some(Bounds { region: Region::Shared { rank, variable }, data: memory.bytes.as_mut_slice().as_mut_ptr(), start, len })
+    } else if window::contains(window::LOCAL, address) {
+        let data = context.warp.stacks.bytes.as_mut_slice().as_mut_ptr();
+        Some(Bounds { region: Region::Local, data, start: window::LOCAL + window::STACK_START, len: 0 })
+    } else if window::contains(window::PARAMETERS, address) && !writes {
+        let (data, len) = (context.grid.parameters.as_slice().as_ptr().cast_mut(), context.grid.launch.parameters.len() as u64);
+        Some(Bounds { region: Region::Parameters, data, start: window::PARAMETERS, len })
+    } else {
+        None
+    }
+}

@@ -1,0 +1,38 @@
+//! The layout of the generic address space.
+//!
+//! Mapped host memory keeps its own address, below [`DEVICE`]. Global and constant addresses are
+//! generic ones. A shared or local address becomes generic by adding its window's base.
+
+pub(crate) const DEVICE: u64 = 1 << 48;
+pub(crate) const DEVICE_END: u64 = 1 << 60;
+pub(crate) const SHARED: u64 = DEVICE_END + (1 << 40);
+pub(crate) const LOCAL: u64 = DEVICE_END + (2 << 40);
+pub(crate) const PARAMETERS: u64 = DEVICE_END + (3 << 40);
+/// Function `i` of a module has the address `FUNCTIONS + 16 * i`.
+pub(crate) const FUNCTIONS: u64 = DEVICE_END + (4 << 40);
+
+/// The size of each window.
+pub(crate) const SPAN: u64 = 1 << 32;
+
+/// The local address of a stack's first byte. Not zero, so that null is out of bounds.
+pub(crate) const STACK_START: u64 = 1 << 12;
+
+/// A shared address holds an offset, above it a variable's number from 1, and above that a block's
+/// rank in its cluster from 1, or 0 for the thread's own. So an overrun hits no other variable.
+pub(crate) const SHARED_OFFSET_BITS: u32 = 18;
+pub(crate) const SHARED_RANK_SHIFT: u32 = 27;
+
+/// The shared address of a kernel's `index`th shared variable.
+pub(crate) fn shared_variable(index: usize) -> u64 {
+    (index as u64 + 1) << SHARED_OFFSET_BITS
+}
+
+/// The index of the variable that a shared address is in, if the kernel has so many.
+pub(crate) fn shared_index(address: u64) -> usize {
+    (((address % (1 << SHARED_RANK_SHIFT)) >> SHARED_OFFSET_BITS) as usize).wrapping_sub(1)
+}
+
+/// Whether a generic address is in the window at `base`.
+pub(crate) fn contains(base: u64, address: u64) -> bool {
+    address.wrapping_sub(base) < SPAN
+}

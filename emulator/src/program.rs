@@ -1,0 +1,116 @@
+//! A kernel and its callees, decoded and ready to run.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use olivine_ptx::{LaunchBounds, Signature};
+
+use crate::Error;
+use crate::op::{Op, Slot};
+use crate::run::special::Special;
+
+pub(crate) struct Program {
+    /// Callees come before their callers, so that running the lowest address first lets threads
+    /// that made a call catch up with those that did not.
+    pub ops: Vec<Op>,
+    pub listing: Arc<Listing>,
+    pub kernel: Routine,
+    /// The functions that it may call, by their index in the module.
+    pub routines: HashMap<usize, Routine>,
+    pub calls: Vec<CallSite>,
+    pub branch_tables: Vec<Vec<u32>>,
+    /// What is wrong with instructions that only an indirect call reaches.
+    pub refusals: Vec<Error>,
+    /// The width of each row in bits. A predicate's is 1.
+    pub widths: Vec<u8>,
+    /// The rows that no instruction writes.
+    pub presets: Vec<(Slot, Preset)>,
+    /// The rows whose values outlive a branch or a call. The others are reused.
+    pub lasting: Range<Slot>,
+    pub shared: Vec<SharedVariable>,
+    pub signature: Signature,
+    pub bounds: LaunchBounds,
+    /// The frames of all its functions together, which bounds the stack unless it recurses.
+    pub frames_bytes: u64,
+    /// Whether threads of different blocks can order their accesses, or see each other's.
+    pub blocks_communicate: bool,
+}
+
+/// What a read-only row holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Preset {
+    Constant(u64),
+    Special(Special),
+    Parameter { offset: u32, size: u8, signed: bool },
+}
+
+/// Bytes within a stack frame.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub offset: u32,
+    pub size: u32,
+}
+
+/// A kernel or a function.
+#[derive(Clone, Default)]
+pub(crate) struct Routine {
+    pub entry: u32,
+    pub frame_bytes: u32,
+    pub frame_align: u32,
+    pub parameters: Vec<Span>,
+    pub returns: Vec<Span>,
+    /// Its lasting rows, which a recursive call saves.
+    pub registers: Range<Slot>,
+}
+
+/// A call, with the places in the caller's frame of what it passes and gets back.
+pub(crate) struct CallSite {
+    /// The callee's index in the module. An indirect call has its address as an input instead.
+    pub callee: Option<usize>,
+    pub arguments: Vec<Span>,
+    pub results: Vec<Span>,
+}
+
+pub(crate) struct SharedVariable {
+    pub name: String,
+    /// `None` for the dynamic shared memory.
+    pub size: Option<u32>,
+}
+
+/// Where a program's instructions came from.
+pub(crate) struct Listing {
+    pub kernel: String,
+    pub ptx: Arc<str>,
+    pub files: HashMap<u32, String>,
+    /// One for each instruction.
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Origin {
+    pub ptx_line: u32,
+    pub source: Option<SourcePosition>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SourcePosition {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Program {
+    pub fn static_shared_bytes(&self) -> u64 {
+        self.shared.iter().filter_map(|variable| variable.size).map(u64::from).sum()
+    }
+
+    /// The bits that a row really has.
+    pub fn width_mask(&self, slot: Slot) -> u64 {
+        u64::MAX >> (64 - self.widths[usize::from(slot)])
+    }
+
+    pub fn is_predicate(&self, slot: Slot) -> bool {
+        self.widths[usize::from(slot)] == 1
+    }
+}

@@ -1,0 +1,228 @@
+//! A warp's register file, and the loops that apply an instruction to its lanes.
+//!
+//! Registers, constants and special registers are all rows of one file, so an instruction's handler
+//! never asks what kind of operand it has. A value sits in the low bits of its lane. The bits above
+//! its type are unspecified, so readers truncate; writers extend to 64 bits by the type's sign.
+
+use crate::op::{Op, Slot};
+
+/// Threads in a warp.
+pub(crate) const LANES: usize = 32;
+
+/// One register, for every lane of a warp.
+pub(crate) type Row = [u64; LANES];
+
+/// A set of lanes.
+pub(crate) type Mask = u32;
+
+/// The lanes in `mask`, lowest first.
+#[inline(always)]
+pub(crate) fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// A type that a lane can hold.
+pub(crate) trait Scalar: Copy {
+    fn from_lane(bits: u64) -> Self;
+    fn to_lane(self) -> u64;
+}
+
+macro_rules! integer_scalars {
+    ($($ty:ty)*) => {$(
+        impl Scalar for $ty {
+            #[inline(always)]
+            fn from_lane(bits: u64) -> Self {
+                bits as $ty
+            }
+            #[inline(always)]
+            fn to_lane(self) -> u64 {
+                self as u64
+            }
+        }
+    )*};
+}
+integer_scalars!(u8 u16 u32 u64 i8 i16 i32 i64);
+
+impl Scalar for f32 {
+    #[inline(always)]
+    fn from_lane(bits: u64) -> Self {
+        f32::from_bits(bits as u32)
+    }
+    #[inline(always)]
+    fn to_lane(self) -> u64 {
+        self.to_bits().into()
+    }
+}
+
+impl Scalar for f64 {
+    #[inline(always)]
+    fn from_lane(bits: u64) -> Self {
+        f64::from_bits(bits)
+    }
+    #[inline(always)]
+    fn to_lane(self) -> u64 {
+        self.to_bits()
+    }
+}
+
+/// A row on cache lines of its own.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned(Row);
+
+/// A warp's registers, with the lanes that run the current instruction.
+pub(crate) struct Registers {
+    rows: Vec<Aligned>,
+    /// Writes change these lanes alone.
+    pub active: Mask,
+}
+
+impl Registers {
+    pub fn new(slots: usize) -> Self {
+        Self { rows: vec![Aligned([0; LANES]); slots], active: 0 }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, slot: Slot) -> &Row {
+        &self.rows[usize::from(slot)].0
+    }
+
+    /// All lanes of a row, active or not.
+    #[inline(always)]
+    pub fn row_mut(&mut self, slot: Slot) -> &mut Row {
+        &mut self.rows[usize::from(slot)].0
+    }
+
+    #[inline(always)]
+    pub fn set_row(&mut self, slot: Slot, values: &Row) {
+        if self.active == Mask::MAX {
+            *self.row_mut(slot) = *values;
+        } else {
+            self.set_active_lanes(slot, values);
+        }
+    }
+
+    #[inline(never)]
+    fn set_active_lanes(&mut self, slot: Slot, values: &Row) {
+        let active = self.active;
+        let row = self.row_mut(slot);
+        for lane in lanes_of(active) {
+            row[lane] = values[lane];
+        }
+    }
+
+    /// The lanes in which a predicate is true. It is kept as a mask, in its row's first word.
+    #[inline(always)]
+    pub fn predicate(&self, slot: Slot) -> Mask {
+        self.row(slot)[0] as Mask
+    }
+
+    #[inline(always)]
+    pub fn set_predicate(&mut self, slot: Slot, value: Mask) {
+        let merged = (value & self.active) | (self.predicate(slot) & !self.active);
+        self.row_mut(slot)[0] = merged.into();
+    }
+
+    /// `slots[0] = f(slots[1])`.
+    ///
+    /// The `map` loops are inlined and vectorised, and run `f` on inactive lanes too, so it must be
+    /// cheap and accept any bits. Rare or slow instructions use [`each`](Self::each).
+    #[inline(always)]
+    pub fn map1<A: Scalar, R: Scalar>(&mut self, op: &Op, f: impl Fn(A) -> R) {
+        let a = self.row(op.slots[1]);
+        let mut result = [0; LANES];
+        for lane in 0..LANES {
+            result[lane] = f(A::from_lane(a[lane])).to_lane();
+        }
+        self.set_row(op.slots[0], &result);
+    }
+
+    /// `slots[0] = f(slots[1], slots[2])`.
+    #[inline(always)]
+    pub fn map2<A: Scalar, B: Scalar, R: Scalar>(&mut self, op: &Op, f: impl Fn(A, B) -> R) {
+        let (a, b) = (self.row(op.slots[1]), self.row(op.slots[2]));
+        let mut result = [0; LANES];
+        for lane in 0..LANES {
+            result[lane] = f(A::from_lane(a[lane]), B::from_lane(b[lane])).to_lane();
+        }
+        self.set_row(op.slots[0], &result);
+    }
+
+    /// `slots[0] = f(slots[1], slots[2], slots[3])`.
+    #[inline(always)]
+    pub fn map3<A: Scalar, B: Scalar, C: Scalar, R: Scalar>(
+        &mut self,
+        op: &Op,
+        f: impl Fn(A, B, C) -> R,
+    ) {
+        let (a, b, c) = (self.row(op.slots[1]), self.row(op.slots[2]), self.row(op.slots[3]));
+        let mut result = [0; LANES];
+        for lane in 0..LANES {
+            result[lane] = f(A::from_lane(a[lane]), B::from_lane(b[lane]), C::from_lane(c[lane])).to_lane();
+        }
+        self.set_row(op.slots[0], &result);
+    }
+
+    /// The lanes in which `f(a, b)` holds, active or not.
+    #[inline(always)]
+    pub fn compare<A: Scalar>(&self, a: Slot, b: Slot, f: impl Fn(A, A) -> bool) -> Mask {
+        let (a, b) = (self.row(a), self.row(b));
+        let mut mask = 0;
+        for lane in 0..LANES {
+            mask |= Mask::from(f(A::from_lane(a[lane]), A::from_lane(b[lane]))) << lane;
+        }
+        mask
+    }
+
+    /// `slots[0] = f([slots[1], … slots[4]])` in the active lanes, through one loop that all callers
+    /// share. Operands that the instruction lacks read as zero.
+    #[inline(never)]
+    pub fn each(&mut self, op: &Op, f: &dyn Fn([u64; 4]) -> u64) {
+        for lane in lanes_of(self.active) {
+            let result = f([1, 2, 3, 4].map(|index| self.row(op.slots[index])[lane]));
+            self.row_mut(op.slots[0])[lane] = result;
+        }
+    }
+}
+
+/// Whether the host has the vector and FMA instructions that [`vectorised`] code is built for.
+pub(crate) fn has_wide_vectors() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    return false;
+}
+
+/// Makes a [`Compute`](crate::op::Compute) handler that is compiled a second time for AVX2 and FMA,
+/// and picks the one that the host can run. It doubles the code, so it is for common instructions.
+macro_rules! vectorised {
+    (|$registers:ident, $op:ident| $body:expr) => {{
+        use $crate::op::{Compute, Op};
+        use $crate::registers::Registers;
+
+        fn portable($registers: &mut Registers, $op: &Op) {
+            $body
+        }
+        #[cfg(target_arch = "x86_64")]
+        let handler: Compute = {
+            #[target_feature(enable = "avx2,fma")]
+            fn wide($registers: &mut Registers, $op: &Op) {
+                $body
+            }
+            if $crate::registers::has_wide_vectors() {
+                // SAFETY: the host has the features that `wide` is compiled for.
+                |registers, op| unsafe { wide(registers, op) }
+            } else {
+                portable
+            }
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let handler: Compute = portable;
+        handler
+    }};
+}
+pub(crate) use vectorised;

@@ -1,0 +1,119 @@
+//! What all the workers of one launch share.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
+
+use super::Plan;
+use super::special::Special;
+use crate::check::divergence::Reachability;
+use crate::check::history::{Event, What};
+use crate::machine::Device;
+use crate::memory::raw::Bytes;
+use crate::memory::{Purpose, lock};
+use crate::program::{Preset, Program};
+use crate::{Error, Launch, Order, Work};
+
+pub(crate) struct Grid<'a> {
+    pub device: &'a Device,
+    pub program: &'a Program,
+    pub launch: &'a Launch<'a>,
+    pub plan: Plan,
+    pub checks: bool,
+    /// The launch in the device's history, when there are checks.
+    pub event: Option<Arc<Event>>,
+    pub parameters: Bytes,
+    /// Where CUDA's cooperative groups keep the grid's barrier, or zero.
+    pub workspace: u64,
+    pub reachability: Reachability,
+    pub instructions: AtomicU64,
+    pub printed_bytes: AtomicUsize,
+    /// The host memory that stacks have grown by.
+    pub stack_growth: AtomicU64,
+    next_cluster: AtomicU32,
+    resident: AtomicU32,
+    stopped: AtomicBool,
+    error: Mutex<Option<Error>>,
+}
+
+impl<'a> Grid<'a> {
+    pub fn new(device: &'a Device, program: &'a Program, launch: &'a Launch<'a>, order: &Order) -> Result<Self, Error> {
+        let plan = Plan::new(&device.config, program, launch)?;
+        let checks = device.config.checks;
+        let event = checks.then(|| {
+            let what = What::Launch { listing: program.listing.clone(), shape: plan.shape };
+            device.history.begin(plan.clusters * plan.shape.cluster_blocks(), order, what)
+        });
+        let event = event.transpose()?;
+        let mut parameters = Bytes::new(launch.parameters.len());
+        parameters.as_mut_slice()[..launch.parameters.len()].copy_from_slice(launch.parameters);
+        let reads_workspace = || program.presets.iter().any(|preset| preset.1 == Preset::Special(Special::WorkspaceLow));
+        let workspace = if launch.cooperative && reads_workspace() {
+            device.memory.allocate(64, Purpose::Global("grid barrier".into()))?.base
+        } else {
+            0
+        };
+        Ok(Self {
+            device,
+            program,
+            launch,
+            plan,
+            checks,
+            event,
+            parameters,
+            workspace,
+            reachability: Reachability::default(),
+            instructions: 0.into(),
+            printed_bytes: 0.into(),
+            stack_growth: 0.into(),
+            next_cluster: 0.into(),
+            resident: 0.into(),
+            stopped: false.into(),
+            error: Mutex::new(None),
+        })
+    }
+
+    /// The number in the device's history of the launch's first block.
+    pub fn first_agent(&self) -> u32 {
+        self.event.as_ref().map_or(1, |event| event.agents.start)
+    }
+
+    pub fn clusters_left(&self) -> u32 {
+        self.plan.clusters.saturating_sub(self.next_cluster.load(Relaxed))
+    }
+
+    /// Takes one of the places for a cluster under way, if there is one to spare.
+    pub fn take_place(&self) -> bool {
+        let take = |taken| (taken < self.plan.resident_clusters).then_some(taken + 1);
+        self.clusters_left() > 0 && self.resident.fetch_update(Relaxed, Relaxed, take).is_ok()
+    }
+
+    /// Clusters start in order, as on a GPU: a look-back scan counts on it.
+    pub fn take_cluster(&self) -> Option<u32> {
+        Some(self.next_cluster.fetch_add(1, Relaxed)).filter(|&number| number < self.plan.clusters)
+    }
+
+    /// Ends the launch. The first error is the one that is reported.
+    pub fn stop(&self, error: Error) {
+        lock(&self.error).get_or_insert(error);
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    pub fn outcome(&self) -> Result<Work, Error> {
+        let blocks = u64::from(self.plan.clusters * self.plan.shape.cluster_blocks());
+        lock(&self.error).take().map_or(Ok(Work { blocks, warp_instructions: self.instructions.load(Relaxed) }), Err)
+    }
+}
+
+impl Drop for Grid<'_> {
+    fn drop(&mut self) {
+        if self.workspace != 0 {
+            // Nothing else may free it, so this cannot fail.
+            drop(self.device.memory.free(self.workspace, Purpose::is_variable));
+        }
+    }
+}
