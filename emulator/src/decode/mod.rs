@@ -15,7 +15,6 @@ mod source;
 use olivine_ptx::Operand;
 
 use builder::Builder;
-pub(crate) use builder::{Draft, Value};
 pub(crate) use instruction::Decode;
 
 use crate::module::{Image, Symbol};

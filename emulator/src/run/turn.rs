@@ -57,10 +57,12 @@ pub(super) fn take(context: &mut Context<'_>) -> Outcome {
 
 fn pick(context: &mut Context<'_>) -> Option<Group> {
     let ready = &mut context.warp.ready;
-    match &mut context.tools.random {
-        Some(random) if ready.len() > 1 && random.below(4) == 0 => Some(ready.remove(random.below(ready.len()))),
-        _ => ready.pop(),
+    if let Some(random) = context.tools.random.as_mut().filter(|_| ready.len() > 1)
+        && random.below(4) == 0
+    {
+        return Some(ready.remove(random.below(ready.len())));
     }
+    ready.pop()
 }
 
 /// Runs a group until it meets another, parts, waits or ends, or the count of instructions reaches `end`.
