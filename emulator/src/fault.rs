@@ -25,11 +25,21 @@ pub(crate) struct Side {
 
 impl Fault {
     pub fn new(kind: FindingKind, summary: impl Into<String>) -> Self {
-        Self { kind, summary: summary.into(), sides: Vec::new(), notes: Vec::new(), help: None }
+        Self {
+            kind,
+            summary: summary.into(),
+            sides: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+        }
     }
 
     pub fn at(mut self, listing: &Arc<Listing>, pc: u32, label: impl Into<String>) -> Self {
-        self.sides.push(Side { listing: listing.clone(), pc, label: label.into() });
+        self.sides.push(Side {
+            listing: listing.clone(),
+            pc,
+            label: label.into(),
+        });
         self
     }
 
@@ -39,12 +49,19 @@ impl Fault {
     }
 
     pub fn help(self, help: &'static str) -> Self {
-        Self { help: Some(help), ..self }
+        Self {
+            help: Some(help),
+            ..self
+        }
     }
 
     pub fn into_error(self) -> Error {
         let report = report::render(&self);
-        Error::Finding(Box::new(Finding { kind: self.kind, summary: self.summary, report }))
+        Error::Finding(Box::new(Finding {
+            kind: self.kind,
+            summary: self.summary,
+            report,
+        }))
     }
 }
 

@@ -32,7 +32,10 @@ pub struct Config {
 impl Config {
     /// The default shape, with every check on.
     pub fn checked() -> Self {
-        Self { checks: true, ..Self::default() }
+        Self {
+            checks: true,
+            ..Self::default()
+        }
     }
 }
 
@@ -67,7 +70,12 @@ impl Machine {
     /// A new device, with no memory allocated.
     pub fn new(config: Config) -> Self {
         let memory = Memory::new(config.memory_bytes, config.checks);
-        Self(Arc::new(Device { config, memory, history: History::default(), pulse: AtomicU64::new(0) }))
+        Self(Arc::new(Device {
+            config,
+            memory,
+            history: History::default(),
+            pulse: AtomicU64::new(0),
+        }))
     }
 
     /// The shape that it was made with.
@@ -100,7 +108,10 @@ impl Machine {
 
     /// Frees an allocation, or ends a mapping of host memory.
     pub fn free(&self, address: u64, order: &Order) -> Result<(), Error> {
-        let allocation = self.0.memory.free(address, |purpose| !purpose.is_variable())?;
+        let allocation = self
+            .0
+            .memory
+            .free(address, |purpose| !purpose.is_variable())?;
         Transfer::begin(&self.0, "free", order)?.free(&allocation)
     }
 
@@ -112,7 +123,9 @@ impl Machine {
     /// Copies from the host to the device.
     pub fn write(&self, address: u64, bytes: &[u8], order: &Order) -> Result<(), Error> {
         let len = bytes.len() as u64;
-        let Some((target, offset)) = self.range(address, len)? else { return Ok(()) };
+        let Some((target, offset)) = self.range(address, len)? else {
+            return Ok(());
+        };
         Transfer::begin(&self.0, "copy from the host", order)?.write(&target, offset, len, None)?;
         target.write(offset, bytes);
         Ok(())
@@ -121,7 +134,9 @@ impl Machine {
     /// Copies from the device to the host.
     pub fn read(&self, address: u64, bytes: &mut [u8], order: &Order) -> Result<(), Error> {
         let len = bytes.len() as u64;
-        let Some((source, offset)) = self.range(address, len)? else { return Ok(()) };
+        let Some((source, offset)) = self.range(address, len)? else {
+            return Ok(());
+        };
         Transfer::begin(&self.0, "copy to the host", order)?.read(&source, offset, len)?;
         source.read(offset, bytes);
         Ok(())
@@ -141,8 +156,12 @@ impl Machine {
         len: u64,
         order: &Order,
     ) -> Result<(), Error> {
-        let Some((source, from)) = peer.range(source, len)? else { return Ok(()) };
-        let Some((target, to)) = self.range(target, len)? else { return Ok(()) };
+        let Some((source, from)) = peer.range(source, len)? else {
+            return Ok(());
+        };
+        let Some((target, to)) = self.range(target, len)? else {
+            return Ok(());
+        };
         Transfer::begin(&peer.0, "copy", order)?.read(&source, from, len)?;
         let undefined = source.undefined_bits(from, len);
         Transfer::begin(&self.0, "copy", order)?.write(&target, to, len, undefined.as_deref())?;
@@ -151,9 +170,17 @@ impl Machine {
     }
 
     /// Writes `pattern` `count` times over.
-    pub fn fill(&self, address: u64, pattern: &[u8], count: u64, order: &Order) -> Result<(), Error> {
+    pub fn fill(
+        &self,
+        address: u64,
+        pattern: &[u8],
+        count: u64,
+        order: &Order,
+    ) -> Result<(), Error> {
         let len = count.saturating_mul(pattern.len() as u64);
-        let Some((target, offset)) = self.range(address, len)? else { return Ok(()) };
+        let Some((target, offset)) = self.range(address, len)? else {
+            return Ok(());
+        };
         Transfer::begin(&self.0, "fill", order)?.write(&target, offset, len, None)?;
         target.fill(offset, pattern, len);
         Ok(())
@@ -165,7 +192,12 @@ impl Machine {
     }
 
     /// Runs a kernel to its end.
-    pub fn launch(&self, kernel: &Kernel, launch: &Launch<'_>, order: &Order) -> Result<Work, Error> {
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        launch: &Launch<'_>,
+        order: &Order,
+    ) -> Result<Work, Error> {
         run::launch(&self.0, &*kernel.program_on(&self.0)?, launch, order)
     }
 
@@ -176,13 +208,20 @@ impl Machine {
 
     /// The allocation and offset of a range, unless it is empty.
     fn range(&self, address: u64, len: u64) -> Result<Option<(Arc<Allocation>, u64)>, Error> {
-        (len > 0).then(|| self.0.memory.range(address, len)).transpose()
+        (len > 0)
+            .then(|| self.0.memory.range(address, len))
+            .transpose()
     }
 }
 
 impl std::fmt::Debug for Machine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Config { checks, sm_count, .. } = self.config();
-        f.debug_struct("Machine").field("sm_count", sm_count).field("checks", checks).finish_non_exhaustive()
+        let Config {
+            checks, sm_count, ..
+        } = self.config();
+        f.debug_struct("Machine")
+            .field("sm_count", sm_count)
+            .field("checks", checks)
+            .finish_non_exhaustive()
     }
 }

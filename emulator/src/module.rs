@@ -65,15 +65,26 @@ pub(crate) fn function_at(address: u64) -> Option<usize> {
 
 impl Module {
     pub(crate) fn load(device: &Arc<Device>, ptx: &str) -> Result<Self, Error> {
-        let syntax = olivine_ptx::parse(ptx).map_err(|error| Error::InvalidPtx(error.to_string()))?;
+        let syntax =
+            olivine_ptx::parse(ptx).map_err(|error| Error::InvalidPtx(error.to_string()))?;
         if syntax.address_size != 64 {
-            return Err(Error::InvalidPtx("only `.address_size 64` is supported".into()));
+            return Err(Error::InvalidPtx(
+                "only `.address_size 64` is supported".into(),
+            ));
         }
         let programs = syntax.functions.iter().map(|_| OnceLock::new()).collect();
-        let mut image = Image { device: device.clone(), text: ptx.into(), syntax, symbols: HashMap::new(), programs };
+        let mut image = Image {
+            device: device.clone(),
+            text: ptx.into(),
+            syntax,
+            symbols: HashMap::new(),
+            programs,
+        };
         image.define_symbols()?;
         for variable in &image.syntax.variables {
-            if let (Some(Symbol::Memory(memory, _)), Some(value)) = (image.symbols.get(&variable.name), &variable.initializer) {
+            if let (Some(Symbol::Memory(memory, _)), Some(value)) =
+                (image.symbols.get(&variable.name), &variable.initializer)
+            {
                 image.initialise(variable, memory, value)?;
             }
         }
@@ -82,9 +93,14 @@ impl Module {
 
     /// The kernel of that name.
     pub fn kernel(&self, name: &str) -> Option<Kernel> {
-        let &Symbol::Function(index) = self.0.symbols.get(name)? else { return None };
+        let &Symbol::Function(index) = self.0.symbols.get(name)? else {
+            return None;
+        };
         let function = &self.0.syntax.functions[index];
-        (function.kind == FunctionKind::Entry && function.body.is_some()).then(|| Kernel { image: self.0.clone(), index })
+        (function.kind == FunctionKind::Entry && function.body.is_some()).then(|| Kernel {
+            image: self.0.clone(),
+            index,
+        })
     }
 
     /// The names of its kernels, in order.
@@ -94,7 +110,9 @@ impl Module {
 
     /// The address and size of a global or constant variable.
     pub fn global(&self, name: &str) -> Option<(u64, u64)> {
-        let Symbol::Memory(memory, _) = self.0.symbols.get(name)? else { return None };
+        let Symbol::Memory(memory, _) = self.0.symbols.get(name)? else {
+            return None;
+        };
         Some((memory.base, memory.len))
     }
 }
@@ -102,7 +120,8 @@ impl Module {
 impl Image {
     fn define_symbols(&mut self) -> Result<(), Error> {
         for (index, function) in self.syntax.functions.iter().enumerate() {
-            self.symbols.insert(function.name.clone(), Symbol::Function(index));
+            self.symbols
+                .insert(function.name.clone(), Symbol::Function(index));
         }
         for alias in &self.syntax.aliases {
             if let Some(target) = self.symbols.get(&alias.target).cloned() {
@@ -118,12 +137,15 @@ impl Image {
                 _ => None,
             };
             if self.symbols.contains_key(name) {
-                return Err(Error::InvalidPtx(format!("line {line}: `{name}` is defined twice")));
+                return Err(Error::InvalidPtx(format!(
+                    "line {line}: `{name}` is defined twice"
+                )));
             }
             let symbol = match purpose {
-                Some(purpose) => {
-                    Symbol::Memory(self.device.memory.allocate(variable.size(), purpose)?, variable.element_size())
-                }
+                Some(purpose) => Symbol::Memory(
+                    self.device.memory.allocate(variable.size(), purpose)?,
+                    variable.element_size(),
+                ),
                 None => Symbol::PerKernel(index),
             };
             self.symbols.insert(name.clone(), symbol);
@@ -131,20 +153,36 @@ impl Image {
         Ok(())
     }
 
-    fn initialise(&self, variable: &Variable, memory: &Allocation, value: &Initializer) -> Result<(), Error> {
-        let invalid = |why: String| Error::InvalidPtx(format!("line {}: `{}` {why}", variable.line, variable.name));
+    fn initialise(
+        &self,
+        variable: &Variable,
+        memory: &Allocation,
+        value: &Initializer,
+    ) -> Result<(), Error> {
+        let invalid = |why: String| {
+            Error::InvalidPtx(format!("line {}: `{}` {why}", variable.line, variable.name))
+        };
         let write = |offset: usize, bytes: &[u8]| {
             let fits = (offset + bytes.len()) as u64 <= memory.len;
-            fits.then(|| memory.write(offset as u64, bytes)).ok_or_else(|| invalid("is too small for its value".into()))
+            fits.then(|| memory.write(offset as u64, bytes))
+                .ok_or_else(|| invalid("is too small for its value".into()))
         };
         write(0, &value.bytes)?;
         for entry in &value.addresses {
             let address = match self.symbols.get(&entry.symbol) {
                 Some(Symbol::Memory(memory, _)) => memory.base,
                 Some(&Symbol::Function(index)) => function_address(index),
-                _ => return Err(invalid(format!("refers to `{}`, which has no fixed address", entry.symbol))),
+                _ => {
+                    return Err(invalid(format!(
+                        "refers to `{}`, which has no fixed address",
+                        entry.symbol
+                    )));
+                }
             };
-            let bits = address.wrapping_add_signed(entry.addend).checked_shr(entry.shift).unwrap_or(0);
+            let bits = address
+                .wrapping_add_signed(entry.addend)
+                .checked_shr(entry.shift)
+                .unwrap_or(0);
             write(entry.offset, &bits.to_le_bytes()[..entry.size.min(8)])?;
         }
         Ok(())
@@ -172,9 +210,19 @@ impl Kernel {
     pub fn resources(&self) -> Result<Resources, Error> {
         let program = self.program()?;
         let narrow = |bytes: u64| u32::try_from(bytes).unwrap_or(u32::MAX);
-        let constants = self.image.syntax.variables.iter().filter(|variable| variable.space == Space::Const);
-        let shape = program.bounds.required_threads.or(program.bounds.max_threads);
-        let bound = shape.map_or(u32::MAX, |shape| shape.into_iter().fold(1, u32::saturating_mul));
+        let constants = self
+            .image
+            .syntax
+            .variables
+            .iter()
+            .filter(|variable| variable.space == Space::Const);
+        let shape = program
+            .bounds
+            .required_threads
+            .or(program.bounds.max_threads);
+        let bound = shape.map_or(u32::MAX, |shape| {
+            shape.into_iter().fold(1, u32::saturating_mul)
+        });
         Ok(Resources {
             shared_bytes: narrow(program.static_shared_bytes()),
             local_bytes: narrow(program.frames_bytes),
@@ -185,19 +233,26 @@ impl Kernel {
 
     pub(crate) fn program_on(&self, device: &Arc<Device>) -> Result<Arc<Program>, Error> {
         if !Arc::ptr_eq(&self.image.device, device) {
-            return Err(Error::InvalidLaunch(format!("kernel `{}` was loaded on another device", self.name())));
+            return Err(Error::InvalidLaunch(format!(
+                "kernel `{}` was loaded on another device",
+                self.name()
+            )));
         }
         self.program()
     }
 
     fn program(&self) -> Result<Arc<Program>, Error> {
-        self.image.programs[self.index].get_or_init(|| decode::kernel(&self.image, self.index).map(Arc::new)).clone()
+        self.image.programs[self.index]
+            .get_or_init(|| decode::kernel(&self.image, self.index).map(Arc::new))
+            .clone()
     }
 }
 
 impl std::fmt::Debug for Module {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Module").field(&self.kernel_names().collect::<Vec<_>>()).finish()
+        f.debug_tuple("Module")
+            .field(&self.kernel_names().collect::<Vec<_>>())
+            .finish()
     }
 }
 

@@ -143,7 +143,12 @@ pub(crate) struct MemoryAccess {
 impl MemoryAccess {
     /// A weak access to `count` elements.
     pub fn plain(space: AddressSpace, element: u8, count: u8) -> Self {
-        Self { space, element, count, ..Self::default() }
+        Self {
+            space,
+            element,
+            count,
+            ..Self::default()
+        }
     }
 
     pub fn size(&self) -> usize {

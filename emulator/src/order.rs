@@ -35,13 +35,19 @@ impl Order {
     ///
     /// Work on one stream is always in order, so a caller with a single stream need never advance.
     pub fn new(stream: u64) -> Self {
-        Self { stream, seen: Vec::new() }
+        Self {
+            stream,
+            seen: Vec::new(),
+        }
     }
 
     /// Moves on to the stream's next piece of work.
     pub fn advance(&mut self) {
         let Step { stream, tick } = self.step();
-        self.learn(Step { stream, tick: tick + 1 });
+        self.learn(Step {
+            stream,
+            tick: tick + 1,
+        });
     }
 
     /// Puts everything that `earlier` has seen before this stream's later work.
@@ -57,7 +63,10 @@ impl Order {
     }
 
     pub(crate) fn step(&self) -> Step {
-        Step { stream: self.stream, tick: self.tick_of(self.stream) }
+        Step {
+            stream: self.stream,
+            tick: self.tick_of(self.stream),
+        }
     }
 
     pub(crate) fn has_seen(&self, step: Step) -> bool {
@@ -70,7 +79,10 @@ impl Order {
     }
 
     fn learn(&mut self, step: Step) {
-        match self.seen.binary_search_by_key(&step.stream, |seen| seen.stream) {
+        match self
+            .seen
+            .binary_search_by_key(&step.stream, |seen| seen.stream)
+        {
             Ok(index) => self.seen[index].tick = self.seen[index].tick.max(step.tick),
             Err(index) => self.seen.insert(index, step),
         }

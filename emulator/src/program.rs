@@ -102,7 +102,11 @@ pub(crate) struct SourcePosition {
 
 impl Program {
     pub fn static_shared_bytes(&self) -> u64 {
-        self.shared.iter().filter_map(|variable| variable.size).map(u64::from).sum()
+        self.shared
+            .iter()
+            .filter_map(|variable| variable.size)
+            .map(u64::from)
+            .sum()
     }
 
     /// The bits that a row really has.

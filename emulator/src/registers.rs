@@ -83,7 +83,10 @@ pub(crate) struct Registers {
 
 impl Registers {
     pub fn new(slots: usize) -> Self {
-        Self { rows: vec![Aligned([0; LANES]); slots], active: 0 }
+        Self {
+            rows: vec![Aligned([0; LANES]); slots],
+            active: 0,
+        }
     }
 
     #[inline(always)]
@@ -159,10 +162,19 @@ impl Registers {
         op: &Op,
         f: impl Fn(A, B, C) -> R,
     ) {
-        let (a, b, c) = (self.row(op.slots[1]), self.row(op.slots[2]), self.row(op.slots[3]));
+        let (a, b, c) = (
+            self.row(op.slots[1]),
+            self.row(op.slots[2]),
+            self.row(op.slots[3]),
+        );
         let mut result = [0; LANES];
         for lane in 0..LANES {
-            result[lane] = f(A::from_lane(a[lane]), B::from_lane(b[lane]), C::from_lane(c[lane])).to_lane();
+            result[lane] = f(
+                A::from_lane(a[lane]),
+                B::from_lane(b[lane]),
+                C::from_lane(c[lane]),
+            )
+            .to_lane();
         }
         self.set_row(op.slots[0], &result);
     }

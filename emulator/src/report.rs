@@ -28,11 +28,22 @@ pub(crate) fn render(fault: &Fault) -> String {
     let mut group = Group::with_title(Level::ERROR.primary_title(&fault.summary));
     for (index, (side, excerpt)) in fault.sides.iter().zip(&excerpts).enumerate() {
         if let Some((path, at)) = &excerpt.unread_source {
-            group = group.element(Origin::path(path).line(at.line as usize).char_column(at.column.max(1) as usize));
+            group = group.element(
+                Origin::path(path)
+                    .line(at.line as usize)
+                    .char_column(at.column.max(1) as usize),
+            );
         }
-        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        let snippet = Snippet::source(&excerpt.text).path(&excerpt.path).line_start(excerpt.line);
-        group = group.element(snippet.annotation(kind.span(excerpt.span.clone()).label(&side.label)));
+        let kind = if index == 0 {
+            AnnotationKind::Primary
+        } else {
+            AnnotationKind::Context
+        };
+        let snippet = Snippet::source(&excerpt.text)
+            .path(&excerpt.path)
+            .line_start(excerpt.line);
+        group =
+            group.element(snippet.annotation(kind.span(excerpt.span.clone()).label(&side.label)));
     }
     for note in &fault.notes {
         group = group.element(Level::NOTE.message(note));
@@ -45,37 +56,72 @@ pub(crate) fn render(fault: &Fault) -> String {
 
 fn excerpt(side: &Side) -> Excerpt {
     let listing = &side.listing;
-    let origin = listing.origins.get(side.pc as usize).copied().unwrap_or_default();
-    let source = origin.source.and_then(|at| Some((listing.files.get(&at.file)?.clone(), at)));
+    let origin = listing
+        .origins
+        .get(side.pc as usize)
+        .copied()
+        .unwrap_or_default();
+    let source = origin
+        .source
+        .and_then(|at| Some((listing.files.get(&at.file)?.clone(), at)));
     if let Some((path, at)) = &source
         && let Some(text) = read_source(Path::new(path)).and_then(|file| line_of(&file, at.line))
     {
         let span = span_from(&text, at.column.saturating_sub(1) as usize);
-        return Excerpt { path: path.clone(), line: at.line as usize, text, span, unread_source: None };
+        return Excerpt {
+            path: path.clone(),
+            line: at.line as usize,
+            text,
+            span,
+            unread_source: None,
+        };
     }
     let text = line_of(&listing.ptx, origin.ptx_line).unwrap_or_default();
     let (line, span) = (origin.ptx_line as usize, span_from(&text, 0));
-    Excerpt { path: "PTX".into(), line, text, span, unread_source: source }
+    Excerpt {
+        path: "PTX".into(),
+        line,
+        text,
+        span,
+        unread_source: source,
+    }
 }
 
 fn line_of(text: &str, line: u32) -> Option<String> {
     let line = text.lines().nth(line.checked_sub(1)? as usize)?;
-    Some(line.trim_end().chars().take(400).map(|c| if c.is_control() { ' ' } else { c }).collect())
+    Some(
+        line.trim_end()
+            .chars()
+            .take(400)
+            .map(|c| if c.is_control() { ' ' } else { c })
+            .collect(),
+    )
 }
 
 /// From a column, or else from the indentation, to the end of the line.
 fn span_from(text: &str, column: usize) -> Range<usize> {
     let indentation = text.len() - text.trim_start().len();
-    text.char_indices().nth(column).map_or(0, |(at, _)| at).max(indentation)..text.len()
+    text.char_indices()
+        .nth(column)
+        .map_or(0, |(at, _)| at)
+        .max(indentation)..text.len()
 }
 
 /// A relative path is tried from the current directory and those above it, since cargo runs a test
 /// in its package's directory and compiles in the workspace's.
 fn read_source(path: &Path) -> Option<String> {
-    path.extension().filter(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == known))?;
+    path.extension()
+        .filter(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == known))?;
     let here = std::env::current_dir().unwrap_or_default();
-    let found = here.ancestors().map(|directory| directory.join(path)).find(|candidate| candidate.is_file())?;
+    let found = here
+        .ancestors()
+        .map(|directory| directory.join(path))
+        .find(|candidate| candidate.is_file())?;
     let mut bytes = Vec::new();
-    std::fs::File::open(found).ok()?.take(SOURCE_BYTES).read_to_end(&mut bytes).ok()?;
+    std::fs::File::open(found)
+        .ok()?
+        .take(SOURCE_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -46,20 +46,50 @@ fn for_each_part(
     match target.region {
         Region::Shared { rank, variable } => {
             let shadow = &mut context.cluster.blocks[rank].shared[variable].shadow;
-            f(context.warp, Part { shadow, lanes, start: 0, tracks_definedness: true })
+            f(
+                context.warp,
+                Part {
+                    shadow,
+                    lanes,
+                    start: 0,
+                    tracks_definedness: true,
+                },
+            )
         }
         Region::Global(address) => {
-            let Some(allocation) = context.tools.cache.found(address) else { return Ok(()) };
+            let Some(allocation) = context.tools.cache.found(address) else {
+                return Ok(());
+            };
             let mut left = lanes;
             while left != 0 {
                 let page = target.offsets[left.trailing_zeros() as usize % LANES] / PAGE_BYTES;
-                let Some(shadow) = allocation.shadows.get(page as usize) else { break };
-                let strays = target.offsets.iter().fold(0, |strays, offset| strays | ((offset / PAGE_BYTES) ^ page));
+                let Some(shadow) = allocation.shadows.get(page as usize) else {
+                    break;
+                };
+                let strays = target
+                    .offsets
+                    .iter()
+                    .fold(0, |strays, offset| strays | ((offset / PAGE_BYTES) ^ page));
                 let is_here = |&lane: &usize| target.offsets[lane] / PAGE_BYTES == page;
-                let lanes = if strays == 0 { left } else { lanes_of(left).filter(is_here).fold(0, |mask, lane| mask | 1 << lane) };
+                let lanes = if strays == 0 {
+                    left
+                } else {
+                    lanes_of(left)
+                        .filter(is_here)
+                        .fold(0, |mask, lane| mask | 1 << lane)
+                };
                 left &= !lanes;
-                let (start, tracks_definedness) = (page * PAGE_BYTES, allocation.tracks_definedness());
-                f(context.warp, Part { shadow: &mut lock(shadow), lanes, start, tracks_definedness })?;
+                let (start, tracks_definedness) =
+                    (page * PAGE_BYTES, allocation.tracks_definedness());
+                f(
+                    context.warp,
+                    Part {
+                        shadow: &mut lock(shadow),
+                        lanes,
+                        start,
+                        tracks_definedness,
+                    },
+                )?;
             }
             Ok(())
         }
@@ -76,43 +106,68 @@ fn record(
     then: &mut dyn FnMut(&mut Warp, Part<'_>),
 ) -> Outcome {
     let grid = context.grid;
-    let Some(event) = grid.event.as_deref() else { return Ok(()) };
+    let Some(event) = grid.event.as_deref() else {
+        return Ok(());
+    };
     let (blocks, warp) = (&context.cluster.blocks, &*context.warp);
     let block = &blocks[warp.rank];
-    let access = Access::new(block.agent, block.time, context.pc, writes, op.access.scope).by_thread(warp.thread(0));
-    let (floors, cluster) = ((block.floor, warp.floor), blocks[0].agent..blocks[0].agent + blocks.len() as u32);
+    let access = Access::new(block.agent, block.time, context.pc, writes, op.access.scope)
+        .by_thread(warp.thread(0));
+    let (floors, cluster) = (
+        (block.floor, warp.floor),
+        blocks[0].agent..blocks[0].agent + blocks.len() as u32,
+    );
     let size = op.access.size();
     let outcome = for_each_part(context, target, target.lanes, &mut |warp, part| {
         let mut observer = Observer::new(access, event, &grid.device.history);
-        (observer.block_floor, observer.warp_floor, observer.cluster) = (floors.0, floors.1, cluster.clone());
+        (observer.block_floor, observer.warp_floor, observer.cluster) =
+            (floors.0, floors.1, cluster.clone());
         // Two lanes that read the same bytes stand for any more: a later writer differs from one.
         let (mut previous, mut repeats) = (u64::MAX, 0);
         for lane in lanes_of(part.lanes) {
-            repeats = if std::mem::replace(&mut previous, target.offsets[lane]) == target.offsets[lane] { repeats + 1 } else { 0 };
+            repeats =
+                if std::mem::replace(&mut previous, target.offsets[lane]) == target.offsets[lane] {
+                    repeats + 1
+                } else {
+                    0
+                };
             if repeats < 2 || writes || !warp.knowledge.is_empty() {
                 observer.access = access.by_thread(warp.thread(lane));
                 observer.known = warp.knowledge.get(lane).map(|knowledge| &knowledge.known);
                 let bytes = part.bytes(target, lane, size);
-                part.shadow.access(&mut observer, bytes, size.trailing_zeros()).map_err(|earlier| (lane, earlier))?;
+                part.shadow
+                    .access(&mut observer, bytes, size.trailing_zeros())
+                    .map_err(|earlier| (lane, earlier))?;
             }
         }
         then(warp, part);
         Ok(())
     });
     outcome.map_err(|(lane, earlier)| {
-        describe::race_in_kernel(context, target, lane, access.by_thread(context.warp.thread(lane)), earlier)
+        describe::race_in_kernel(
+            context,
+            target,
+            lane,
+            access.by_thread(context.warp.thread(lane)),
+            earlier,
+        )
     })
 }
 
 fn read_bits(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
 /// Whether any lane's bytes have an uninitialised bit.
 #[inline(always)]
 fn any_undefined(undefined: &[u8], target: &Target, lanes: Mask, start: u64, size: usize) -> bool {
     fn any<const SIZE: usize>(undefined: &[u8], target: &Target, lanes: Mask, start: u64) -> bool {
-        let is_clean = |lane: usize| undefined[(target.offsets[lane] - start) as usize..].first_chunk() == Some(&[0; SIZE]);
+        let is_clean = |lane: usize| {
+            undefined[(target.offsets[lane] - start) as usize..].first_chunk() == Some(&[0; SIZE])
+        };
         !lanes_of(lanes).all(is_clean)
     }
     match size {
@@ -134,8 +189,19 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn load(&self, definedness: &mut definedness::Definedness, undefined: &[u8], lanes: Mask, start: u64) {
-        let Self { op, target, program, pc } = *self;
+    fn load(
+        &self,
+        definedness: &mut definedness::Definedness,
+        undefined: &[u8],
+        lanes: Mask,
+        start: u64,
+    ) {
+        let Self {
+            op,
+            target,
+            program,
+            pc,
+        } = *self;
         let element = usize::from(op.access.element);
         if !any_undefined(undefined, target, lanes, start, op.access.size()) {
             return;
@@ -147,15 +213,28 @@ impl Loader<'_> {
             }
             let cause = Cause::Memory(target.region, target.offsets[lane]);
             for (&slot, bytes) in op.results().iter().zip(bytes.chunks(element)) {
-                let bits = if op.access.signed { sign_extend(read_bits(bytes), element) } else { read_bits(bytes) };
-                definedness.set(slot, lane, Undefined::new(bits, cause, pc).masked(program.width_mask(slot)));
+                let bits = if op.access.signed {
+                    sign_extend(read_bits(bytes), element)
+                } else {
+                    read_bits(bytes)
+                };
+                definedness.set(
+                    slot,
+                    lane,
+                    Undefined::new(bits, cause, pc).masked(program.width_mask(slot)),
+                );
             }
         }
     }
 }
 
 pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
-    let loader = Loader { op, target, program: context.grid.program, pc: context.pc };
+    let loader = Loader {
+        op,
+        target,
+        program: context.grid.program,
+        pc: context.pc,
+    };
     let warp = &mut *context.warp;
     warp.definedness.define(op.results(), target.lanes);
     if let (Region::Local, Some(undefined)) = (target.region, &warp.stacks.undefined) {
@@ -174,15 +253,27 @@ pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outco
 }
 
 /// Gives memory the definedness of a store's inputs.
-fn store_bits(definedness: &definedness::Definedness, op: &Op, target: &Target, undefined: &mut [u8], lanes: Mask, start: u64) {
+fn store_bits(
+    definedness: &definedness::Definedness,
+    op: &Op,
+    target: &Target,
+    undefined: &mut [u8],
+    lanes: Mask,
+    start: u64,
+) {
     let (element, size) = (usize::from(op.access.element), op.access.size());
     let spoiled = definedness.lanes_of_any(&op.inputs()[1..]) & lanes;
     for lane in lanes_of(lanes) {
         let bytes = &mut undefined[(target.offsets[lane] - start) as usize..];
         match size {
             _ if spoiled >> lane & 1 != 0 => {
-                for (&slot, bytes) in op.inputs()[1..].iter().zip(bytes[..size].chunks_mut(element)) {
-                    let bits = definedness.get(slot, lane).map_or(0, |undefined| undefined.bits);
+                for (&slot, bytes) in op.inputs()[1..]
+                    .iter()
+                    .zip(bytes[..size].chunks_mut(element))
+                {
+                    let bits = definedness
+                        .get(slot, lane)
+                        .map_or(0, |undefined| undefined.bits);
                     bytes.copy_from_slice(&bits.to_le_bytes()[..element]);
                 }
             }
@@ -208,7 +299,14 @@ pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outc
     let spoiled = warp.definedness.lanes_of_any(&op.inputs()[1..]) & target.lanes;
     record(context, op, target, true, &mut |warp, part| {
         if part.tracks_definedness && (spoiled != 0 || part.shadow.undefined_bits().is_some()) {
-            store_bits(&warp.definedness, op, target, part.shadow.undefined_bits_or_zeros(), part.lanes, part.start);
+            store_bits(
+                &warp.definedness,
+                op,
+                target,
+                part.shadow.undefined_bits_or_zeros(),
+                part.lanes,
+                part.start,
+            );
         }
     })?;
     if spoiled != 0 {
@@ -221,12 +319,24 @@ pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outc
 }
 
 /// Records a strong access, and fails if it `depends` on a value in memory that is uninitialised.
-fn record_strong(context: &mut Context<'_>, op: &Op, target: &Target, writes: bool, depends: bool) -> Outcome {
+fn record_strong(
+    context: &mut Context<'_>,
+    op: &Op,
+    target: &Target,
+    writes: bool,
+    depends: bool,
+) -> Outcome {
     let mut uninitialised = None;
     record(context, op, target, writes, &mut |_, part| {
         for lane in lanes_of(part.lanes) {
             let bytes = part.bytes(target, lane, op.access.size());
-            let Some(bits) = part.shadow.undefined_bits().map(|undefined| &mut undefined[bytes]) else { return };
+            let Some(bits) = part
+                .shadow
+                .undefined_bits()
+                .map(|undefined| &mut undefined[bytes])
+            else {
+                return;
+            };
             // An atomic on a byte works on the word around it, whose other bytes may be anything.
             if depends && !bits.contains(&0) {
                 uninitialised.get_or_insert(lane);
@@ -235,7 +345,11 @@ fn record_strong(context: &mut Context<'_>, op: &Op, target: &Target, writes: bo
         }
     })?;
     if let Some(lane) = uninitialised {
-        let undefined = Undefined::new(u64::MAX, Cause::Memory(target.region, target.offsets[lane]), context.pc);
+        let undefined = Undefined::new(
+            u64::MAX,
+            Cause::Memory(target.region, target.offsets[lane]),
+            context.pc,
+        );
         return Err(definedness::report(context, lane, undefined, Use::Atomic));
     }
     if writes {
@@ -244,10 +358,19 @@ fn record_strong(context: &mut Context<'_>, op: &Op, target: &Target, writes: bo
     Ok(())
 }
 
-pub(crate) fn before_atomic(context: &mut Context<'_>, op: &Op, target: &Target, depends: bool) -> Outcome {
+pub(crate) fn before_atomic(
+    context: &mut Context<'_>,
+    op: &Op,
+    target: &Target,
+    depends: bool,
+) -> Outcome {
     // A swap's operands may have padding, or a byte's neighbours, in them.
     if depends && !op.access.in_swap_loop {
-        context.with_lanes(target.lanes, |context| op.inputs()[1..].iter().try_for_each(|&slot| definedness::require(context, slot, Use::Atomic)))?;
+        context.with_lanes(target.lanes, |context| {
+            op.inputs()[1..]
+                .iter()
+                .try_for_each(|&slot| definedness::require(context, slot, Use::Atomic))
+        })?;
     }
     record_strong(context, op, target, true, depends)
 }
@@ -260,15 +383,36 @@ pub(crate) fn after_atomic(context: &mut Context<'_>, op: &Op, target: &Target) 
     }
 }
 
-pub(crate) fn before_mbarrier(context: &mut Context<'_>, op: &Op, target: &Target, writes: bool) -> Outcome {
+pub(crate) fn before_mbarrier(
+    context: &mut Context<'_>,
+    op: &Op,
+    target: &Target,
+    writes: bool,
+) -> Outcome {
     // Arrivals from other blocks need not name the cluster's scope for the barrier itself to work.
-    let access = crate::op::MemoryAccess { scope: Some(Scope::Cluster), ..op.access };
-    record_strong(context, &Op { access, ..op.clone() }, target, writes, true)
+    let access = crate::op::MemoryAccess {
+        scope: Some(Scope::Cluster),
+        ..op.access
+    };
+    record_strong(
+        context,
+        &Op {
+            access,
+            ..op.clone()
+        },
+        target,
+        writes,
+        true,
+    )
 }
 
 /// The block, cluster or device that each scope means for this thread.
 fn domains(context: &Context<'_>) -> [u32; 3] {
-    [context.cluster.blocks[context.warp.rank].agent, context.cluster.blocks[0].agent, 0]
+    [
+        context.cluster.blocks[context.warp.rank].agent,
+        context.cluster.blocks[0].agent,
+        0,
+    ]
 }
 
 /// Leaves at a strong write's location what it releases. That is done before the write itself, so
@@ -277,9 +421,16 @@ fn release(context: &mut Context<'_>, op: &Op, target: &Target) {
     if !op.access.releases && context.warp.knowledge.is_empty() {
         return;
     }
-    let (scopes, domains) = (ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)), domains(context));
+    let (scopes, domains) = (
+        ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)),
+        domains(context),
+    );
     for lane in lanes_of(target.lanes) {
-        let mut own = if op.access.releases { ordering::own_accesses(context, 1 << lane) } else { Clock::default() };
+        let mut own = if op.access.releases {
+            ordering::own_accesses(context, 1 << lane)
+        } else {
+            Clock::default()
+        };
         let released: [Clock; 3] = match context.warp.knowledge.get(lane) {
             Some(knowledge) if !op.access.releases => knowledge.fenced.clone(),
             knowledge => {
@@ -289,8 +440,15 @@ fn release(context: &mut Context<'_>, op: &Op, target: &Target) {
         };
         let _ = for_each_part(context, target, 1 << lane, &mut |_, part| {
             let offset = part.bytes(target, lane, 0).start;
-            for level in scopes.clone().filter(|&level| !released[level as usize].is_empty()) {
-                part.shadow.releases.entry((offset, level, domains[level as usize])).or_default().join(&released[level as usize]);
+            for level in scopes
+                .clone()
+                .filter(|&level| !released[level as usize].is_empty())
+            {
+                part.shadow
+                    .releases
+                    .entry((offset, level, domains[level as usize]))
+                    .or_default()
+                    .join(&released[level as usize]);
             }
             Ok(())
         });
@@ -300,18 +458,36 @@ fn release(context: &mut Context<'_>, op: &Op, target: &Target) {
 /// Takes what was released at a strong read's location: at once if the read acquires, or else at
 /// the thread's next fence.
 pub(crate) fn acquire(context: &mut Context<'_>, op: &Op, target: &Target, lanes: Mask) {
-    let (scopes, domains) = (ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)), domains(context));
+    let (scopes, domains) = (
+        ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)),
+        domains(context),
+    );
     let _ = for_each_part(context, target, lanes, &mut |warp, part| {
-        let mut left = if part.shadow.releases.is_empty() { 0 } else { part.lanes };
+        let mut left = if part.shadow.releases.is_empty() {
+            0
+        } else {
+            part.lanes
+        };
         while left != 0 {
             let first = left.trailing_zeros() as usize;
-            let together = lanes_of(left).filter(|&lane| target.offsets[lane] == target.offsets[first]).fold(0, |mask, lane| mask | 1 << lane);
+            let together = lanes_of(left)
+                .filter(|&lane| target.offsets[lane] == target.offsets[first])
+                .fold(0, |mask, lane| mask | 1 << lane);
             left &= !together;
             let offset = part.bytes(target, first, 0).start;
             let mut news = ordering::Knowledge::default();
             for level in scopes.clone() {
-                if let Some(clock) = part.shadow.releases.get(&(offset, level, domains[level as usize])) {
-                    if op.access.acquires { &mut news.known } else { &mut news.observed[level as usize] }.join(clock);
+                if let Some(clock) =
+                    part.shadow
+                        .releases
+                        .get(&(offset, level, domains[level as usize]))
+                {
+                    if op.access.acquires {
+                        &mut news.known
+                    } else {
+                        &mut news.observed[level as usize]
+                    }
+                    .join(clock);
                 }
             }
             ordering::learn(warp, together, &news);

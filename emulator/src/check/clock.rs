@@ -33,7 +33,9 @@ impl Clock {
     }
 
     pub fn get(&self, key: u64) -> u32 {
-        let Some(mut node) = self.0.as_deref() else { return 0 };
+        let Some(mut node) = self.0.as_deref() else {
+            return 0;
+        };
         loop {
             match &node.content {
                 Content::Time(time) => return if node.prefix == key { *time } else { 0 },
@@ -44,7 +46,11 @@ impl Clock {
 
     pub fn raise(&mut self, key: u64, time: u32) {
         if self.get(key) < time {
-            self.join(&Clock(Some(Arc::new(Node { prefix: key, bit: 0, content: Content::Time(time) }))));
+            self.join(&Clock(Some(Arc::new(Node {
+                prefix: key,
+                bit: 0,
+                content: Content::Time(time),
+            }))));
         }
     }
 
@@ -70,7 +76,9 @@ fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
     }
     let (a, b) = if a.bit >= b.bit { (a, b) } else { (b, a) };
     let children = match (&a.content, &b.content) {
-        (Content::Time(x), Content::Time(y)) if a.prefix == b.prefix => return if x >= y { a } else { b }.clone(),
+        (Content::Time(x), Content::Time(y)) if a.prefix == b.prefix => {
+            return if x >= y { a } else { b }.clone();
+        }
         (Content::Children(x), Content::Children(y)) if a.bit == b.bit && a.prefix == b.prefix => {
             let children = [join(&x[0], &y[0]), join(&x[1], &y[1])];
             if !has_children(a, &children) && has_children(b, &children) {
@@ -79,18 +87,34 @@ fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
             children
         }
         (Content::Children(x), _) if a.bit > b.bit && above(b.prefix, a.bit) == a.prefix => {
-            if b.prefix & a.bit == 0 { [join(&x[0], b), x[1].clone()] } else { [x[0].clone(), join(&x[1], b)] }
+            if b.prefix & a.bit == 0 {
+                [join(&x[0], b), x[1].clone()]
+            } else {
+                [x[0].clone(), join(&x[1], b)]
+            }
         }
         _ => {
             let bit = 1 << (a.prefix ^ b.prefix).ilog2();
-            let children = if a.prefix & bit == 0 { [a.clone(), b.clone()] } else { [b.clone(), a.clone()] };
-            return Arc::new(Node { prefix: above(a.prefix, bit), bit, content: Content::Children(children) });
+            let children = if a.prefix & bit == 0 {
+                [a.clone(), b.clone()]
+            } else {
+                [b.clone(), a.clone()]
+            };
+            return Arc::new(Node {
+                prefix: above(a.prefix, bit),
+                bit,
+                content: Content::Children(children),
+            });
         }
     };
     if has_children(a, &children) {
         return a.clone();
     }
-    Arc::new(Node { prefix: a.prefix, bit: a.bit, content: Content::Children(children) })
+    Arc::new(Node {
+        prefix: a.prefix,
+        bit: a.bit,
+        content: Content::Children(children),
+    })
 }
 
 fn has_children(node: &Node, children: &[Arc<Node>; 2]) -> bool {
@@ -107,7 +131,9 @@ mod tests {
 
     fn clock(entries: &[(u64, u32)]) -> Clock {
         let mut clock = Clock::default();
-        entries.iter().for_each(|&(key, time)| clock.raise(key, time));
+        entries
+            .iter()
+            .for_each(|&(key, time)| clock.raise(key, time));
         clock
     }
 

@@ -32,7 +32,11 @@ pub(crate) enum Cause {
 }
 
 impl Undefined {
-    const UNWRITTEN: Self = Self { bits: u64::MAX, cause: Cause::Register, pc: 0 };
+    const UNWRITTEN: Self = Self {
+        bits: u64::MAX,
+        cause: Cause::Register,
+        pc: 0,
+    };
 
     pub fn new(bits: u64, cause: Cause, pc: u32) -> Self {
         Self { bits, cause, pc }
@@ -40,11 +44,17 @@ impl Undefined {
 
     /// The same cause, in all bits.
     pub fn spread(self) -> Self {
-        Self { bits: u64::MAX, ..self }
+        Self {
+            bits: u64::MAX,
+            ..self
+        }
     }
 
     pub fn masked(self, mask: u64) -> Option<Self> {
-        (self.bits & mask != 0).then_some(Self { bits: self.bits & mask, ..self })
+        (self.bits & mask != 0).then_some(Self {
+            bits: self.bits & mask,
+            ..self
+        })
     }
 }
 
@@ -59,7 +69,11 @@ pub(crate) struct Definedness {
 
 impl Definedness {
     pub fn new(slots: usize) -> Self {
-        Self { lanes: vec![0; slots], details: vec![None; slots], has_details: false }
+        Self {
+            lanes: vec![0; slots],
+            details: vec![None; slots],
+            has_details: false,
+        }
     }
 
     pub fn start(&mut self, program: &Program) {
@@ -77,7 +91,9 @@ impl Definedness {
 
     #[inline(always)]
     pub fn lanes_of_any(&self, slots: &[Slot]) -> Mask {
-        slots.iter().fold(0, |lanes, &slot| lanes | self.lanes(slot))
+        slots
+            .iter()
+            .fold(0, |lanes, &slot| lanes | self.lanes(slot))
     }
 
     #[inline(always)]
@@ -90,14 +106,21 @@ impl Definedness {
     }
 
     pub fn get(&self, slot: Slot, lane: usize) -> Option<Undefined> {
-        let details = || self.details[usize::from(slot)].as_ref().map_or(Undefined::UNWRITTEN, |details| details[lane]);
+        let details = || {
+            self.details[usize::from(slot)]
+                .as_ref()
+                .map_or(Undefined::UNWRITTEN, |details| details[lane])
+        };
         (self.lanes(slot) >> lane & 1 != 0).then(details)
     }
 
     pub fn set(&mut self, slot: Slot, lane: usize, undefined: Option<Undefined>) {
-        let Some(undefined) = undefined else { return self.define(&[slot], 1 << lane) };
+        let Some(undefined) = undefined else {
+            return self.define(&[slot], 1 << lane);
+        };
         self.lanes[usize::from(slot)] |= 1 << lane;
-        self.details[usize::from(slot)].get_or_insert_with(|| Box::new([Undefined::UNWRITTEN; LANES]))[lane] = undefined;
+        self.details[usize::from(slot)]
+            .get_or_insert_with(|| Box::new([Undefined::UNWRITTEN; LANES]))[lane] = undefined;
         self.has_details = true;
     }
 
@@ -111,7 +134,10 @@ impl Definedness {
             row[0] = self.lanes(slot).into();
             return row;
         }
-        std::array::from_fn(|lane| self.get(slot, lane).map_or(0, |undefined| undefined.bits & program.width_mask(slot)))
+        std::array::from_fn(|lane| {
+            self.get(slot, lane)
+                .map_or(0, |undefined| undefined.bits & program.width_mask(slot))
+        })
     }
 
     /// The first input of an instruction that is undefined in a lane.
@@ -122,7 +148,9 @@ impl Definedness {
 
 impl Context<'_> {
     pub fn define_results(&mut self, op: &Op) {
-        self.warp.definedness.define(op.results(), self.warp.registers.active);
+        self.warp
+            .definedness
+            .define(op.results(), self.warp.registers.active);
     }
 
     /// Spoils the whole result of each lane that has an undefined input.
@@ -135,13 +163,19 @@ impl Context<'_> {
     /// Spoils the whole result of each lane that has a member of its party with `input` undefined.
     pub fn pass_on_undefined_from_party(&mut self, op: &Op, input: Slot, parties: &[Mask; LANES]) {
         let definedness = &self.warp.definedness;
-        let causes = parties.map(|party| lanes_of(party & definedness.lanes(input)).find_map(|lane| definedness.get(input, lane)));
+        let causes = parties.map(|party| {
+            lanes_of(party & definedness.lanes(input)).find_map(|lane| definedness.get(input, lane))
+        });
         lanes_of(self.active()).for_each(|lane| self.spoil_results(op, lane, causes[lane]));
     }
 
     fn spoil_results(&mut self, op: &Op, lane: usize, cause: Option<Undefined>) {
         for &slot in op.results() {
-            self.warp.definedness.set(slot, lane, cause.and_then(|cause| cause.spread().masked(self.grid.program.width_mask(slot))));
+            self.warp.definedness.set(
+                slot,
+                lane,
+                cause.and_then(|cause| cause.spread().masked(self.grid.program.width_mask(slot))),
+            );
         }
     }
 }
@@ -162,16 +196,31 @@ pub(crate) fn compute(context: &mut Context<'_>, op: &Op, handler: Compute) {
 fn compute_with_undefined(context: &mut Context<'_>, op: &Op, handler: Compute) {
     let (program, lanes) = (context.grid.program, context.active());
     let (registers, definedness) = (&mut context.warp.registers, &mut context.warp.definedness);
-    let inputs: Vec<(Slot, Row)> = op.inputs().iter().map(|&slot| (slot, definedness.bits(program, slot))).collect();
+    let inputs: Vec<(Slot, Row)> = op
+        .inputs()
+        .iter()
+        .map(|&slot| (slot, definedness.bits(program, slot)))
+        .collect();
     let causes: [_; LANES] = std::array::from_fn(|lane| definedness.first_of(op, lane));
-    let any_bits = |lane: usize| inputs.iter().fold(0, |all, (slot, bits)| all | if program.is_predicate(*slot) { bits[0] >> lane & 1 } else { bits[lane] });
+    let any_bits = |lane: usize| {
+        inputs.iter().fold(0, |all, (slot, bits)| {
+            all | if program.is_predicate(*slot) {
+                bits[0] >> lane & 1
+            } else {
+                bits[lane]
+            }
+        })
+    };
     let per_lane = |bits: &dyn Fn(usize) -> u64| vec![std::array::from_fn(bits); op.results.into()];
     let spoiled: Vec<Row> = match (op.flow, inputs.as_slice()) {
         (Flow::Bitwise, _) => probe(program, registers, op, handler, &inputs),
         (Flow::Upwards, _) => per_lane(&|lane| any_bits(lane) | any_bits(lane).wrapping_neg()),
         (Flow::Equality, &[(a, _), (b, _), ..]) => per_lane(&|lane| {
             let known = !any_bits(lane) & program.width_mask(a) & program.width_mask(b);
-            u64::from((registers.row(a)[lane] ^ registers.row(b)[lane]) & known == 0 && any_bits(lane) != 0)
+            u64::from(
+                (registers.row(a)[lane] ^ registers.row(b)[lane]) & known == 0
+                    && any_bits(lane) != 0,
+            )
         }),
         _ => per_lane(&|lane| if any_bits(lane) == 0 { 0 } else { u64::MAX }),
     };
@@ -181,26 +230,57 @@ fn compute_with_undefined(context: &mut Context<'_>, op: &Op, handler: Compute) 
     for (&slot, bits) in op.results().iter().zip(spoiled) {
         for lane in lanes_of(lanes) {
             let cause = causes[lane].or(any_cause).map(Undefined::spread);
-            definedness.set(slot, lane, cause.and_then(|cause| cause.masked(bits[lane] & program.width_mask(slot))));
+            definedness.set(
+                slot,
+                lane,
+                cause.and_then(|cause| cause.masked(bits[lane] & program.width_mask(slot))),
+            );
         }
     }
 }
 
 /// Runs an instruction on several values of its uninitialised bits, and returns the bits of each
 /// result that changed. The values are the extremes, signed and unsigned. Leaves the rows as it found them.
-fn probe(program: &Program, registers: &mut Registers, op: &Op, handler: Compute, inputs: &[(Slot, Row)]) -> Vec<Row> {
+fn probe(
+    program: &Program,
+    registers: &mut Registers,
+    op: &Op,
+    handler: Compute,
+    inputs: &[(Slot, Row)],
+) -> Vec<Row> {
     let operands = &op.slots[..op.operands.into()];
     let before: Vec<Row> = operands.iter().map(|&slot| *registers.row(slot)).collect();
-    let suspects: Vec<_> = inputs.iter().filter(|(_, bits)| bits.iter().any(|&bits| bits != 0)).collect();
+    let suspects: Vec<_> = inputs
+        .iter()
+        .filter(|(_, bits)| bits.iter().any(|&bits| bits != 0))
+        .collect();
     let mut first: Option<Vec<Row>> = None;
     let mut changed = vec![[0; LANES]; op.results.into()];
     // All inputs get the same pattern, and then each in turn gets the opposite of the others.
-    let opposed = if (2..=4).contains(&suspects.len()) { suspects.len() } else { 0 };
-    for (odd_one, pattern) in (0..=opposed).flat_map(|odd_one| (0..4).map(move |pattern| (odd_one, pattern))) {
+    let opposed = if (2..=4).contains(&suspects.len()) {
+        suspects.len()
+    } else {
+        0
+    };
+    for (odd_one, pattern) in
+        (0..=opposed).flat_map(|odd_one| (0..4).map(move |pattern| (odd_one, pattern)))
+    {
         for (index, (slot, bits)) in suspects.iter().enumerate() {
-            let sign = if pattern < 2 || program.is_predicate(*slot) { 0 } else { program.width_mask(*slot) / 2 + 1 };
-            let fill = if (pattern % 2 == 1) != (index + 1 == odd_one) { !sign } else { sign };
-            registers.row_mut(*slot).iter_mut().zip(bits).for_each(|(value, bits)| *value = *value & !bits | fill & bits);
+            let sign = if pattern < 2 || program.is_predicate(*slot) {
+                0
+            } else {
+                program.width_mask(*slot) / 2 + 1
+            };
+            let fill = if (pattern % 2 == 1) != (index + 1 == odd_one) {
+                !sign
+            } else {
+                sign
+            };
+            registers
+                .row_mut(*slot)
+                .iter_mut()
+                .zip(bits)
+                .for_each(|(value, bits)| *value = *value & !bits | fill & bits);
         }
         handler(registers, op);
         let lanes_of_row = |&slot: &Slot| match program.is_predicate(slot) {
@@ -212,7 +292,10 @@ fn probe(program: &Program, registers: &mut Registers, op: &Op, handler: Compute
         for ((changed, first), result) in changed.iter_mut().zip(&*first).zip(&results) {
             (0..LANES).for_each(|lane| changed[lane] |= first[lane] ^ result[lane]);
         }
-        operands.iter().zip(&before).for_each(|(&slot, row)| *registers.row_mut(slot) = *row);
+        operands
+            .iter()
+            .zip(&before)
+            .for_each(|(&slot, row)| *registers.row_mut(slot) = *row);
     }
     changed
 }
@@ -220,13 +303,24 @@ fn probe(program: &Program, registers: &mut Registers, op: &Op, handler: Compute
 /// Deals with an instruction whose guard is undefined in some of `lanes`, and returns the lanes
 /// that are still to run it. A guarded computation is a selection, and only spoils its result.
 #[cold]
-pub(crate) fn undefined_guard(context: &mut Context<'_>, op: &Op, lanes: Mask, active: Mask) -> Outcome<Mask> {
+pub(crate) fn undefined_guard(
+    context: &mut Context<'_>,
+    op: &Op,
+    lanes: Mask,
+    active: Mask,
+) -> Outcome<Mask> {
     let Action::Compute(handler) = op.action else {
-        return context.with_lanes(lanes, |context| require(context, op.guard, Use::Branch)).map(|()| active);
+        return context
+            .with_lanes(lanes, |context| require(context, op.guard, Use::Branch))
+            .map(|()| active);
     };
-    let causes: Vec<_> = lanes_of(lanes).filter_map(|lane| Some((lane, context.warp.definedness.get(op.guard, lane)?))).collect();
+    let causes: Vec<_> = lanes_of(lanes)
+        .filter_map(|lane| Some((lane, context.warp.definedness.get(op.guard, lane)?)))
+        .collect();
     context.with_lanes(active, |context| compute(context, op, handler));
-    causes.into_iter().for_each(|(lane, cause)| context.spoil_results(op, lane, Some(cause)));
+    causes
+        .into_iter()
+        .for_each(|(lane, cause)| context.spoil_results(op, lane, Some(cause)));
     Ok(0)
 }
 
@@ -245,33 +339,77 @@ pub(crate) enum Use {
 #[inline(always)]
 pub(crate) fn require(context: &Context<'_>, slot: Slot, usage: Use) -> Outcome {
     let lane = (context.warp.definedness.lanes(slot) & context.active()).trailing_zeros() as usize;
-    if lane == LANES { Ok(()) } else { context.warp.definedness.get(slot, lane).map_or(Ok(()), |found| Err(report(context, lane, found, usage))) }
+    if lane == LANES {
+        Ok(())
+    } else {
+        context
+            .warp
+            .definedness
+            .get(slot, lane)
+            .map_or(Ok(()), |found| Err(report(context, lane, found, usage)))
+    }
 }
 
 #[cold]
-pub(crate) fn report(context: &Context<'_>, lane: usize, undefined: Undefined, usage: Use) -> Box<Error> {
-    fault(context.grid, context.pc, &context.name_lane(lane), undefined, usage).into()
+pub(crate) fn report(
+    context: &Context<'_>,
+    lane: usize,
+    undefined: Undefined,
+    usage: Use,
+) -> Box<Error> {
+    fault(
+        context.grid,
+        context.pc,
+        &context.name_lane(lane),
+        undefined,
+        usage,
+    )
+    .into()
 }
 
-pub(super) fn fault(grid: &Grid<'_>, pc: u32, thread: &str, undefined: Undefined, usage: Use) -> Fault {
+pub(super) fn fault(
+    grid: &Grid<'_>,
+    pc: u32,
+    thread: &str,
+    undefined: Undefined,
+    usage: Use,
+) -> Fault {
     let (what, deed) = match usage {
         Use::Branch => ("decides a branch", "branches on it"),
         Use::Address => ("is used as an address or index", "uses it"),
-        Use::Barrier => ("is given to a barrier or a warp-wide instruction", "uses it"),
+        Use::Barrier => (
+            "is given to a barrier or a warp-wide instruction",
+            "uses it",
+        ),
         Use::Atomic => ("is used by an atomic operation", "uses it"),
         Use::Argument => ("is passed to the runtime", "passes it"),
         Use::Result => ("is stored as a result", "stores it"),
     };
     let listing = &grid.program.listing;
-    let fault = Fault::new(FindingKind::Uninitialised, format!("an uninitialised value {what}")).at(listing, pc, format!("{thread} {deed}"));
+    let fault = Fault::new(
+        FindingKind::Uninitialised,
+        format!("an uninitialised value {what}"),
+    )
+    .at(listing, pc, format!("{thread} {deed}"));
     let fault = match undefined.cause {
         Cause::Register => fault.note("it comes from a variable that was never written"),
         Cause::Memory(region, offset) => {
-            let fault = if undefined.pc == pc { fault } else { fault.at(listing, undefined.pc, "it was read here") };
-            fault.note(format!("it comes from {}, where nothing initialised was written", describe::place(grid, region, offset)))
+            let fault = if undefined.pc == pc {
+                fault
+            } else {
+                fault.at(listing, undefined.pc, "it was read here")
+            };
+            fault.note(format!(
+                "it comes from {}, where nothing initialised was written",
+                describe::place(grid, region, offset)
+            ))
         }
         Cause::AbsentLane(lane) => fault
-            .at(listing, undefined.pc, format!("it was shuffled from lane {lane}, which has exited or is not in the mask"))
+            .at(
+                listing,
+                undefined.pc,
+                format!("it was shuffled from lane {lane}, which has exited or is not in the mask"),
+            )
             .help("a shuffle is a barrier for the lanes in its mask, and can read only from those"),
     };
     fault.note(format!("in kernel `{}`", listing.kernel))

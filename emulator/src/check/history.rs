@@ -42,7 +42,11 @@ pub(crate) struct Shape {
 
 /// The coordinates of the `index`th cell of a box, with x varying fastest.
 pub(crate) fn coordinates(index: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
-    if index < x { [index, 0, 0] } else { [index % x, index / x % y, index / x / y] }
+    if index < x {
+        [index, 0, 0]
+    } else {
+        [index % x, index / x % y, index / x / y]
+    }
 }
 
 impl Shape {
@@ -60,7 +64,10 @@ impl Shape {
 
     pub fn block_index(&self, number: u32) -> [u32; 3] {
         let size = self.cluster_blocks();
-        let (outer, inner) = (coordinates(number / size, self.clusters()), coordinates(number % size, self.cluster));
+        let (outer, inner) = (
+            coordinates(number / size, self.clusters()),
+            coordinates(number % size, self.cluster),
+        );
         [0, 1, 2].map(|axis| outer[axis] * self.cluster[axis] + inner[axis])
     }
 
@@ -75,28 +82,54 @@ impl History {
         let mut log = lock(&self.0);
         let first = log.events.last().map_or(1, |last| last.agents.end);
         let end = first.checked_add(agents).ok_or_else(|| {
-            Error::InvalidLaunch("one device can check 2^32 blocks and copies in all: make a new one".into())
+            Error::InvalidLaunch(
+                "one device can check 2^32 blocks and copies in all: make a new one".into(),
+            )
         })?;
         let first_unseen = |events: &Vec<Arc<Event>>| {
             let seen = events.partition_point(|event| order.follows(&event.order));
             events.get(seen).map(|event| event.agents.start)
         };
-        let settled = log.streams.values().filter_map(first_unseen).min().unwrap_or(first);
-        let event = Arc::new(Event { agents: first..end, order: order.clone(), what, settled });
+        let settled = log
+            .streams
+            .values()
+            .filter_map(first_unseen)
+            .min()
+            .unwrap_or(first);
+        let event = Arc::new(Event {
+            agents: first..end,
+            order: order.clone(),
+            what,
+            settled,
+        });
         log.events.push(event.clone());
-        log.streams.entry(order.step().stream).or_default().push(event.clone());
+        log.streams
+            .entry(order.step().stream)
+            .or_default()
+            .push(event.clone());
         Ok(event)
     }
 
     pub fn event_of(&self, agent: u32) -> Option<Arc<Event>> {
         let log = lock(&self.0);
-        log.events.get(log.events.partition_point(|event| event.agents.end <= agent)).cloned()
+        log.events
+            .get(
+                log.events
+                    .partition_point(|event| event.agents.end <= agent),
+            )
+            .cloned()
     }
 
     /// Whether any event after `earlier` in stream order meets `test`.
     pub fn any_after(&self, earlier: &Event, test: impl Fn(&Event) -> bool) -> bool {
         let log = lock(&self.0);
-        let later = log.events.iter().rev().take_while(|event| event.agents.start > earlier.agents.start);
-        later.filter(|event| event.order.follows(&earlier.order)).any(|event| test(event))
+        let later = log
+            .events
+            .iter()
+            .rev()
+            .take_while(|event| event.agents.start > earlier.agents.start);
+        later
+            .filter(|event| event.order.follows(&earlier.order))
+            .any(|event| test(event))
     }
 }

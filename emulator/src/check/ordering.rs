@@ -26,16 +26,25 @@ pub(crate) struct Knowledge {
 
 impl Knowledge {
     fn clocks(&self) -> impl Iterator<Item = &Clock> {
-        [&self.known].into_iter().chain(&self.observed).chain(&self.fenced)
+        [&self.known]
+            .into_iter()
+            .chain(&self.observed)
+            .chain(&self.fenced)
     }
 
     fn is(&self, other: &Knowledge) -> bool {
-        self.clocks().zip(other.clocks()).all(|(ours, theirs)| ours.is(theirs))
+        self.clocks()
+            .zip(other.clocks())
+            .all(|(ours, theirs)| ours.is(theirs))
     }
 
     pub fn join(&mut self, other: &Knowledge) {
-        let ours = [&mut self.known].into_iter().chain(&mut self.observed).chain(&mut self.fenced);
-        ours.zip(other.clocks()).for_each(|(ours, theirs)| ours.join(theirs));
+        let ours = [&mut self.known]
+            .into_iter()
+            .chain(&mut self.observed)
+            .chain(&mut self.fenced);
+        ours.zip(other.clocks())
+            .for_each(|(ours, theirs)| ours.join(theirs));
     }
 }
 
@@ -45,7 +54,9 @@ pub(super) fn update(warp: &mut Warp, lanes: Mask, change: &mut dyn FnMut(&mut K
     let mut previous: Option<(Knowledge, usize)> = None;
     for lane in lanes_of(lanes) {
         match &previous {
-            Some((before, done)) if before.is(&warp.knowledge[lane]) => warp.knowledge[lane] = warp.knowledge[*done].clone(),
+            Some((before, done)) if before.is(&warp.knowledge[lane]) => {
+                warp.knowledge[lane] = warp.knowledge[*done].clone()
+            }
             _ => {
                 previous = Some((warp.knowledge[lane].clone(), lane));
                 change(&mut warp.knowledge[lane]);
@@ -64,7 +75,10 @@ fn pooled(warp: &Warp, lanes: Mask) -> Knowledge {
     let mut pool = Knowledge::default();
     let mut previous = None;
     for knowledge in lanes_of(lanes).map_while(|lane| warp.knowledge.get(lane)) {
-        if !previous.replace(knowledge).is_some_and(|previous| previous.is(knowledge)) {
+        if !previous
+            .replace(knowledge)
+            .is_some_and(|previous| previous.is(knowledge))
+        {
             pool.join(knowledge);
         }
     }
@@ -82,7 +96,8 @@ pub(super) fn own_accesses(context: &mut Context<'_>, lanes: Mask) -> Clock {
         clock.raise(key::warp(block.agent, warp.index as u32), now);
     } else {
         clock.raise(key::warp(block.agent, warp.index as u32), warp.floor);
-        lanes_of(lanes).for_each(|lane| clock.raise(key::thread(block.agent, warp.thread(lane)), now));
+        lanes_of(lanes)
+            .for_each(|lane| clock.raise(key::thread(block.agent, warp.thread(lane)), now));
     }
     clock
 }
@@ -99,7 +114,10 @@ pub(crate) fn bring_to_barrier(context: &mut Context<'_>, needs_clock: bool) -> 
 /// What a relaxed arrival at the cluster's barrier releases.
 pub(crate) fn fenced_in_cluster(context: &Context<'_>) -> Knowledge {
     let [_, known, _] = pooled(context.warp, context.warp.alive).fenced;
-    Knowledge { known, ..Knowledge::default() }
+    Knowledge {
+        known,
+        ..Knowledge::default()
+    }
 }
 
 pub(crate) fn meet_in_warp(context: &mut Context<'_>, lanes: Mask) {
@@ -116,22 +134,37 @@ pub(crate) fn meet_in_warp(context: &mut Context<'_>, lanes: Mask) {
 }
 
 /// The scopes up to `scope` that differ in this launch.
-pub(super) fn scopes_within(context: &Context<'_>, scope: Scope) -> impl Iterator<Item = Scope> + Clone + use<> {
+pub(super) fn scopes_within(
+    context: &Context<'_>,
+    scope: Scope,
+) -> impl Iterator<Item = Scope> + Clone + use<> {
     let has_clusters = context.cluster.blocks.len() > 1;
-    Scope::ALL.into_iter().filter(move |&level| level <= scope && (has_clusters || level != Scope::Cluster))
+    Scope::ALL
+        .into_iter()
+        .filter(move |&level| level <= scope && (has_clusters || level != Scope::Cluster))
 }
 
 pub(crate) fn fence(context: &mut Context<'_>, scope: Scope, acquires: bool, releases: bool) {
     let (lanes, scopes) = (context.active(), scopes_within(context, scope));
-    let own = if releases { own_accesses(context, lanes) } else { Clock::default() };
+    let own = if releases {
+        own_accesses(context, lanes)
+    } else {
+        Clock::default()
+    };
     update(context.warp, lanes, &mut |knowledge| {
         if acquires {
-            scopes.clone().for_each(|level| knowledge.known.join(&std::mem::take(&mut knowledge.observed[level as usize])));
+            scopes.clone().for_each(|level| {
+                knowledge
+                    .known
+                    .join(&std::mem::take(&mut knowledge.observed[level as usize]))
+            });
         }
         if releases {
             let mut covered = knowledge.known.clone();
             covered.join(&own);
-            scopes.clone().for_each(|level| knowledge.fenced[level as usize] = covered.clone());
+            scopes
+                .clone()
+                .for_each(|level| knowledge.fenced[level as usize] = covered.clone());
         }
     });
 }

@@ -34,13 +34,17 @@ impl Access {
     /// A weak access has no scope.
     pub fn new(agent: u32, time: u32, pc: u32, writes: bool, scope: Option<Scope>) -> Self {
         let scope = scope.map_or(0, |scope| scope as u32 + 1);
-        let bits = pc.min(UNKNOWN_PC) << PC_SHIFT | scope << SCOPE_SHIFT | if writes { WRITES } else { 0 };
+        let bits =
+            pc.min(UNKNOWN_PC) << PC_SHIFT | scope << SCOPE_SHIFT | if writes { WRITES } else { 0 };
         Self { agent, time, bits }
     }
 
     #[inline(always)]
     pub fn by_thread(self, thread: u32) -> Self {
-        Self { bits: self.bits & !THREAD | thread, ..self }
+        Self {
+            bits: self.bits & !THREAD | thread,
+            ..self
+        }
     }
 
     pub fn thread(self) -> u32 {
@@ -60,7 +64,9 @@ impl Access {
     }
 
     pub fn scope(self) -> Option<Scope> {
-        Scope::ALL.get(((self.bits & STRONG) >> SCOPE_SHIFT).wrapping_sub(1) as usize).copied()
+        Scope::ALL
+            .get(((self.bits & STRONG) >> SCOPE_SHIFT).wrapping_sub(1) as usize)
+            .copied()
     }
 
     pub fn mark_observed(&mut self) {
@@ -74,7 +80,11 @@ impl Access {
     /// 0 within a warp, 1 within a block, 2 otherwise.
     #[inline(always)]
     pub fn distance(self, other: Access) -> u32 {
-        if self.agent != other.agent { 2 } else { u32::from((self.bits ^ other.bits) & WARP != 0) }
+        if self.agent != other.agent {
+            2
+        } else {
+            u32::from((self.bits ^ other.bits) & WARP != 0)
+        }
     }
 }
 
@@ -120,7 +130,17 @@ pub(crate) struct Observer<'a> {
 impl<'a> Observer<'a> {
     pub fn new(access: Access, event: &'a Event, history: &'a History) -> Self {
         let (settled, recent) = (event.settled, (0..0, false));
-        Self { access, block_floor: 0, warp_floor: 0, known: None, cluster: 0..0, event, history, settled, recent }
+        Self {
+            access,
+            block_floor: 0,
+            warp_floor: 0,
+            known: None,
+            cluster: 0..0,
+            event,
+            history,
+            settled,
+            recent,
+        }
     }
 
     /// Whether `earlier` happens before this access.
@@ -152,16 +172,23 @@ impl<'a> Observer<'a> {
         if self.recent.1 {
             return true;
         }
-        let Some(known) = self.known else { return false };
+        let Some(known) = self.known else {
+            return false;
+        };
         let acquired_from = |event: &Event| known.get(key::launch(event.agents.start)) > 0;
         has_acquired(known, earlier)
-            || self.history.event_of(earlier.agent).is_some_and(|event| self.history.any_after(&event, acquired_from))
+            || self
+                .history
+                .event_of(earlier.agent)
+                .is_some_and(|event| self.history.any_after(&event, acquired_from))
     }
 
     /// Whether this access races with an earlier one to the same bytes.
     #[inline(always)]
     pub fn races_with(&mut self, earlier: Access) -> bool {
-        (earlier.bits | self.access.bits) & WRITES != 0 && !self.follows(earlier) && !self.is_excused_from(earlier)
+        (earlier.bits | self.access.bits) & WRITES != 0
+            && !self.follows(earlier)
+            && !self.is_excused_from(earlier)
     }
 
     fn is_excused_from(&self, earlier: Access) -> bool {
@@ -179,6 +206,10 @@ impl<'a> Observer<'a> {
 #[inline(never)]
 fn has_acquired(known: &Clock, earlier: Access) -> bool {
     let (agent, thread) = (earlier.agent, earlier.thread());
-    let keys = [key::block(agent), key::warp(agent, thread / 32), key::thread(agent, thread)];
+    let keys = [
+        key::block(agent),
+        key::warp(agent, thread / 32),
+        key::thread(agent, thread),
+    ];
     keys.into_iter().any(|key| earlier.time < known.get(key))
 }

@@ -30,33 +30,89 @@ pub(crate) struct Suspect {
 }
 
 pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes: Mask) {
-    let Region::Global(address) = target.region else { return };
-    let Some(base) = context.tools.cache.found(address).map(|allocation| allocation.base) else { return };
+    let Region::Global(address) = target.region else {
+        return;
+    };
+    let Some(base) = context
+        .tools
+        .cache
+        .found(address)
+        .map(|allocation| allocation.base)
+    else {
+        return;
+    };
     let (agent, element) = (context.block().agent, usize::from(op.access.element));
     for lane in lanes_of(lanes).take(MOST_SUSPECTS - context.cluster.suspects.len()) {
-        let of_input = |&slot| context.warp.definedness.get(slot, lane).and_then(|undefined| undefined.masked(low_bytes(element)));
+        let of_input = |&slot| {
+            context
+                .warp
+                .definedness
+                .get(slot, lane)
+                .and_then(|undefined| undefined.masked(low_bytes(element)))
+        };
         let elements = || op.inputs()[1..].iter().map(of_input);
-        let bytes = || elements().flat_map(|found| found.map_or(0, |undefined| undefined.bits).to_le_bytes().into_iter().take(element));
+        let bytes = || {
+            elements().flat_map(|found| {
+                found
+                    .map_or(0, |undefined| undefined.bits)
+                    .to_le_bytes()
+                    .into_iter()
+                    .take(element)
+            })
+        };
         // Padding comes in whole bytes. Part of a byte is the trace of a computation.
-        let looks_padded = bytes().any(|bits| bits == 0) && bytes().all(|bits| bits == 0 || bits == 0xFF);
+        let looks_padded =
+            bytes().any(|bits| bits == 0) && bytes().all(|bits| bits == 0 || bits == 0xFF);
         if let Some(undefined) = elements().flatten().next().filter(|_| !looks_padded) {
-            let access = Access::new(agent, 0, context.pc, true, None).by_thread(context.warp.thread(lane));
-            context.cluster.suspects.push(Suspect { address: base + target.offsets[lane], size: op.access.size() as u64, access, undefined });
+            let access =
+                Access::new(agent, 0, context.pc, true, None).by_thread(context.warp.thread(lane));
+            context.cluster.suspects.push(Suspect {
+                address: base + target.offsets[lane],
+                size: op.access.size() as u64,
+                access,
+                undefined,
+            });
         }
     }
 }
 
 /// Judges a finished cluster's suspects.
 pub(crate) fn settle(grid: &Grid<'_>, suspects: &mut Vec<Suspect>) -> Outcome {
-    for Suspect { address, size, access, undefined } in suspects.drain(..) {
-        let Ok((allocation, offset)) = grid.device.memory.range(address, size) else { continue };
-        let is_overwritten = (offset..offset + size).all(|at| inspect(&allocation, at, access) != Some(false));
+    for Suspect {
+        address,
+        size,
+        access,
+        undefined,
+    } in suspects.drain(..)
+    {
+        let Ok((allocation, offset)) = grid.device.memory.range(address, size) else {
+            continue;
+        };
+        let is_overwritten =
+            (offset..offset + size).all(|at| inspect(&allocation, at, access) != Some(false));
         let before = (offset.saturating_sub(VALUE_BYTES)..offset).rev();
         let after = offset + size..allocation.len.min(offset + size + VALUE_BYTES);
-        if !is_overwritten && !has_neighbour(&allocation, before, access) && !has_neighbour(&allocation, after, access) {
-            let thread = grid.plan.shape.name_thread(access.agent - grid.first_agent(), access.thread());
-            let fault = definedness::fault(grid, access.pc().unwrap_or(0), &thread, undefined, Use::Result);
-            return Err(fault.note(format!("it is stored at {}", describe::place(grid, Region::Global(address), offset))).into());
+        if !is_overwritten
+            && !has_neighbour(&allocation, before, access)
+            && !has_neighbour(&allocation, after, access)
+        {
+            let thread = grid
+                .plan
+                .shape
+                .name_thread(access.agent - grid.first_agent(), access.thread());
+            let fault = definedness::fault(
+                grid,
+                access.pc().unwrap_or(0),
+                &thread,
+                undefined,
+                Use::Result,
+            );
+            return Err(fault
+                .note(format!(
+                    "it is stored at {}",
+                    describe::place(grid, Region::Global(address), offset)
+                ))
+                .into());
         }
     }
     Ok(())
@@ -66,11 +122,17 @@ pub(crate) fn settle(grid: &Grid<'_>, suspects: &mut Vec<Suspect>) -> Outcome {
 fn inspect(allocation: &Allocation, offset: u64, access: Access) -> Option<bool> {
     let mut shadow = lock(allocation.shadows.get((offset / PAGE_BYTES) as usize)?);
     let offset = (offset % PAGE_BYTES) as usize;
-    shadow.last_written_by(offset, access).then(|| shadow.undefined_bits().is_none_or(|bits| bits[offset] == 0))
+    shadow
+        .last_written_by(offset, access)
+        .then(|| shadow.undefined_bits().is_none_or(|bits| bits[offset] == 0))
 }
 
 /// Whether the thread's run of stores, followed along `offsets`, has an initialised byte.
-fn has_neighbour(allocation: &Allocation, offsets: impl Iterator<Item = u64>, access: Access) -> bool {
+fn has_neighbour(
+    allocation: &Allocation,
+    offsets: impl Iterator<Item = u64>,
+    access: Access,
+) -> bool {
     let mut gap = 0;
     for offset in offsets {
         match inspect(allocation, offset, access) {

@@ -38,7 +38,10 @@ const WHOLE: u32 = 31;
 
 impl<T: Copy + Default> Plane<T> {
     fn new() -> Self {
-        Self { shift: WHOLE + 1, cells: Vec::new() }
+        Self {
+            shift: WHOLE + 1,
+            cells: Vec::new(),
+        }
     }
 
     fn clear(&mut self) {
@@ -48,7 +51,8 @@ impl<T: Copy + Default> Plane<T> {
 
     #[inline(always)]
     fn indices(&self, bytes: &Range<usize>) -> Range<usize> {
-        (bytes.start as u64 >> self.shift) as usize..((bytes.end as u64 - 1) >> self.shift) as usize + 1
+        (bytes.start as u64 >> self.shift) as usize
+            ..((bytes.end as u64 - 1) >> self.shift) as usize + 1
     }
 
     #[inline(always)]
@@ -70,9 +74,12 @@ impl<T: Copy + Default> Plane<T> {
     fn refine(&mut self, shift: u32, len: usize) {
         let count = len.div_ceil(1 << shift);
         if self.cells.len() <= 1 {
-            self.cells.resize(count, self.cells.first().copied().unwrap_or_default());
+            self.cells
+                .resize(count, self.cells.first().copied().unwrap_or_default());
         } else {
-            self.cells = (0..count).map(|index| self.cells[index >> (self.shift - shift)]).collect();
+            self.cells = (0..count)
+                .map(|index| self.cells[index >> (self.shift - shift)])
+                .collect();
         }
         self.shift = shift;
     }
@@ -80,8 +87,18 @@ impl<T: Copy + Default> Plane<T> {
 
 impl Shadow {
     pub fn new(len: usize, defined: bool) -> Self {
-        let undefined = if defined { Undefined::None } else { Undefined::All };
-        Self { len, writes: Plane::new(), others: Plane::new(), undefined, releases: BTreeMap::new() }
+        let undefined = if defined {
+            Undefined::None
+        } else {
+            Undefined::All
+        };
+        Self {
+            len,
+            writes: Plane::new(),
+            others: Plane::new(),
+            undefined,
+            releases: BTreeMap::new(),
+        }
     }
 
     /// Forgets everything, for a new block's shared memory.
@@ -95,7 +112,12 @@ impl Shadow {
     /// Records the observer's access to `bytes`, whose ends are multiples of `1 << shift`, or returns
     /// the access that it races with.
     #[inline(always)]
-    pub fn access(&mut self, observer: &mut Observer<'_>, bytes: Range<usize>, shift: u32) -> Result<(), Access> {
+    pub fn access(
+        &mut self,
+        observer: &mut Observer<'_>,
+        bytes: Range<usize>,
+        shift: u32,
+    ) -> Result<(), Access> {
         let access = observer.access;
         if access.writes() && !access.is_strong() {
             for &other in self.others.touched_by(&bytes).as_flattened() {
@@ -121,38 +143,62 @@ impl Shadow {
     }
 
     /// As [`access`](Self::access), for a copy's range of any length.
-    pub fn transfer(&mut self, observer: &mut Observer<'_>, bytes: Range<usize>) -> Result<(), Access> {
+    pub fn transfer(
+        &mut self,
+        observer: &mut Observer<'_>,
+        bytes: Range<usize>,
+    ) -> Result<(), Access> {
         let end = if bytes.end == self.len { 0 } else { bytes.end };
         let shift = (bytes.start | end).trailing_zeros().min(WHOLE);
         self.access(observer, bytes, shift)?;
         if shift == WHOLE && observer.access.writes() {
             // All that came before is ordered before this write, so the cells can be wide again.
             let undefined = std::mem::replace(&mut self.undefined, Undefined::None);
-            *self = Self { undefined, ..Self::new(self.len, true) };
-            self.writes.exactly(&(0..self.len), WHOLE, self.len).fill(observer.access);
+            *self = Self {
+                undefined,
+                ..Self::new(self.len, true)
+            };
+            self.writes
+                .exactly(&(0..self.len), WHOLE, self.len)
+                .fill(observer.access);
         }
         Ok(())
     }
 
     /// Any access to this memory that is not ordered before the observer.
     pub fn unordered(&self, observer: &mut Observer<'_>) -> Option<(usize, Access)> {
-        let writes = self.writes.cells.iter().enumerate().map(|(index, &write)| (index << self.writes.shift, write));
+        let writes = self
+            .writes
+            .cells
+            .iter()
+            .enumerate()
+            .map(|(index, &write)| (index << self.writes.shift, write));
         let others = self.others.cells.as_flattened().iter().enumerate();
         let others = others.map(|(index, &other)| ((index / 2) << self.others.shift, other));
-        writes.chain(others).find(|&(_, access)| !observer.follows(access))
+        writes
+            .chain(others)
+            .find(|&(_, access)| !observer.follows(access))
     }
 
     /// Whether the thread of `access` made the last weak write, or the last strong one, to a byte.
     pub fn last_written_by(&self, offset: usize, access: Access) -> bool {
         let byte = offset..offset + 1;
-        let mut recorded = self.writes.touched_by(&byte).iter().chain(self.others.touched_by(&byte).as_flattened());
+        let mut recorded = self
+            .writes
+            .touched_by(&byte)
+            .iter()
+            .chain(self.others.touched_by(&byte).as_flattened());
         recorded.any(|other| other.writes() && other.same_thread(access))
     }
 
     /// The uninitialised bits, unless there are none.
     #[inline(always)]
     pub fn undefined_bits(&mut self) -> Option<&mut [u8]> {
-        if let Undefined::None = self.undefined { None } else { Some(self.undefined_bits_or_zeros()) }
+        if let Undefined::None = self.undefined {
+            None
+        } else {
+            Some(self.undefined_bits_or_zeros())
+        }
     }
 
     #[inline(always)]
@@ -165,7 +211,11 @@ impl Shadow {
 
     #[cold]
     fn spell_out_undefined(&mut self) -> &mut [u8] {
-        let byte = if let Undefined::All = self.undefined { 0xFF } else { 0 };
+        let byte = if let Undefined::All = self.undefined {
+            0xFF
+        } else {
+            0
+        };
         self.undefined = Undefined::Bits(vec![byte; self.len].into());
         self.undefined_bits_or_zeros()
     }
@@ -181,7 +231,11 @@ impl Shadow {
 
 #[inline(always)]
 fn check(observer: &mut Observer<'_>, earlier: Access) -> Result<(), Access> {
-    if observer.races_with(earlier) { Err(earlier) } else { Ok(()) }
+    if observer.races_with(earlier) {
+        Err(earlier)
+    } else {
+        Ok(())
+    }
 }
 
 #[inline(always)]
@@ -190,19 +244,27 @@ fn record_read(observer: &mut Observer<'_>, pair: &mut [Access; 2]) {
     let index = if observer.follows(pair[0]) {
         0
     } else {
-        usize::from(pair[0].distance(access) >= pair[0].distance(pair[1]) || observer.follows(pair[1]))
+        usize::from(
+            pair[0].distance(access) >= pair[0].distance(pair[1]) || observer.follows(pair[1]),
+        )
     };
     pair[index] = access;
 }
 
 /// A strong write lives in a pair's first place. It stands for the strong writes before it: an
 /// atomic observes the one that it follows.
-fn record_beside_strong_write(observer: &mut Observer<'_>, pair: &mut [Access; 2]) -> Result<(), Access> {
+fn record_beside_strong_write(
+    observer: &mut Observer<'_>,
+    pair: &mut [Access; 2],
+) -> Result<(), Access> {
     check(observer, pair[0])?;
     check(observer, pair[1])?;
     let access = observer.access;
     if access.writes() {
-        if !pair[0].writes() && (!pair[0].is_strong() || observer.follows(pair[1])) && pair[0].agent != 0 {
+        if !pair[0].writes()
+            && (!pair[0].is_strong() || observer.follows(pair[1]))
+            && pair[0].agent != 0
+        {
             pair[1] = pair[0];
         }
         pair[0] = access;

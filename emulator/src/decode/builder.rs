@@ -34,7 +34,14 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn new(action: Action, results: &[Value], inputs: &[Value]) -> Self {
         let (results, inputs) = (results.to_vec(), inputs.to_vec());
-        Self { op: Op::new(action), guard: ALWAYS.into(), results, inputs, is_copy: false, origin: Origin::default() }
+        Self {
+            op: Op::new(action),
+            guard: ALWAYS.into(),
+            results,
+            inputs,
+            is_copy: false,
+            origin: Origin::default(),
+        }
     }
 }
 
@@ -47,14 +54,31 @@ pub(super) enum Item {
 #[derive(Clone, Copy)]
 pub(super) enum Name {
     /// `count` consecutive values: a vector, the halves of a `.b128`, or just one.
-    Register { first: Value, count: u8 },
+    Register {
+        first: Value,
+        count: u8,
+    },
     /// `%r<limit>`, whose members get values when they are first used.
-    Family { limit: u32, width: u8, count: u8 },
+    Family {
+        limit: u32,
+        width: u8,
+        count: u8,
+    },
     /// A local variable or a function's parameter.
-    Frame { span: Span, element: u32 },
-    KernelParameter { span: Span, element: u32 },
+    Frame {
+        span: Span,
+        element: u32,
+    },
+    KernelParameter {
+        span: Span,
+        element: u32,
+    },
     /// A variable at a fixed address within its space.
-    Fixed { address: u64, element: u32, shared: bool },
+    Fixed {
+        address: u64,
+        element: u32,
+        shared: bool,
+    },
     Label(u32),
     BranchTable(u32),
 }
@@ -96,10 +120,21 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn new(kernel: &Function) -> Self {
-        let width = |slot| if slot == usize::from(ALWAYS) || slot == usize::from(CARRY) { 1 } else { 64 };
+        let width = |slot| {
+            if slot == usize::from(ALWAYS) || slot == usize::from(CARRY) {
+                1
+            } else {
+                64
+            }
+        };
         Self {
             kernel_name: kernel.name.clone(),
-            values: (0..FIXED_SLOTS).map(|slot| ValueInfo { width: width(slot), preset: None }).collect(),
+            values: (0..FIXED_SLOTS)
+                .map(|slot| ValueInfo {
+                    width: width(slot),
+                    preset: None,
+                })
+                .collect(),
             presets: HashMap::new(),
             wanted: Vec::new(),
             wanted_set: HashSet::new(),
@@ -127,7 +162,10 @@ impl Builder {
     }
 
     pub fn register(&mut self, width: u8) -> Value {
-        self.values.push(ValueInfo { width, preset: None });
+        self.values.push(ValueInfo {
+            width,
+            preset: None,
+        });
         self.values.len() as Value - 1
     }
 
@@ -141,7 +179,10 @@ impl Builder {
 
     pub fn preset(&mut self, preset: Preset, width: u8) -> Value {
         *self.presets.entry((preset, width)).or_insert_with(|| {
-            self.values.push(ValueInfo { width, preset: Some(preset) });
+            self.values.push(ValueInfo {
+                width,
+                preset: Some(preset),
+            });
             self.values.len() as Value - 1
         })
     }
@@ -156,40 +197,67 @@ impl Builder {
     }
 
     pub fn push(&mut self, draft: Draft) {
-        self.body.items.push(Item::Draft(Draft { origin: self.origin, ..draft }));
+        self.body.items.push(Item::Draft(Draft {
+            origin: self.origin,
+            ..draft
+        }));
     }
 
     /// Takes room in the frame, until the current scope ends.
     pub fn reserve(&mut self, size: u64, align: u32) -> Result<Span, Refusal> {
         let offset = u64::from(self.frame_used).next_multiple_of(align.max(1).into());
         if offset.saturating_add(size).max(align.into()) > limits::STACK_BYTES.into() {
-            return Err(Refusal::new(format!("a thread's stack is limited to {} bytes", limits::STACK_BYTES)));
+            return Err(Refusal::new(format!(
+                "a thread's stack is limited to {} bytes",
+                limits::STACK_BYTES
+            )));
         }
         self.frame_used = (offset + size) as u32;
         let routine = &mut self.body.routine;
         routine.frame_bytes = routine.frame_bytes.max(self.frame_used);
         routine.frame_align = routine.frame_align.max(align);
-        Ok(Span { offset: offset as u32, size: size as u32 })
+        Ok(Span {
+            offset: offset as u32,
+            size: size as u32,
+        })
     }
 
     pub fn shared_variable(&mut self, variable: &Variable) -> Result<Name, Refusal> {
-        if variable.size() > limits::SHARED_BYTES.into() || self.shared.len() >= limits::SHARED_VARIABLES {
+        if variable.size() > limits::SHARED_BYTES.into()
+            || self.shared.len() >= limits::SHARED_VARIABLES
+        {
             let (bytes, count) = (limits::SHARED_BYTES, limits::SHARED_VARIABLES);
-            return Err(Refusal::new(format!("shared memory is limited to {bytes} bytes in {count} variables")));
+            return Err(Refusal::new(format!(
+                "shared memory is limited to {bytes} bytes in {count} variables"
+            )));
         }
         let size = (variable.linkage != Linkage::Extern).then_some(variable.size() as u32);
         // Every extern array is the same dynamic memory.
-        let existing = self.shared.iter().position(|other| size.is_none() && other.size.is_none());
+        let existing = self
+            .shared
+            .iter()
+            .position(|other| size.is_none() && other.size.is_none());
         let index = existing.unwrap_or_else(|| {
-            self.shared.push(SharedVariable { name: variable.name.clone(), size });
+            self.shared.push(SharedVariable {
+                name: variable.name.clone(),
+                size,
+            });
             self.shared.len() - 1
         });
-        Ok(Name::Fixed { address: window::shared_variable(index), element: variable.element_size(), shared: true })
+        Ok(Name::Fixed {
+            address: window::shared_variable(index),
+            element: variable.element_size(),
+            shared: true,
+        })
     }
 
     pub fn declare(&mut self, name: &str, meaning: Name) {
         // A family `%r<9>` and a register `%r` can live side by side.
-        let key = if let Name::Family { .. } = meaning { format!("{name}<") } else { name.to_owned() };
+        let key = if let Name::Family { .. } = meaning {
+            format!("{name}<")
+        } else {
+            name.to_owned()
+        };
         if let Some(scope) = self.scopes.last_mut() {
             scope.insert(key, meaning);
         }
@@ -212,11 +280,20 @@ impl Builder {
 
 /// The width and vector length of the family that `name` is a member of.
 fn family_of(scope: &HashMap<String, Name>, name: &str) -> Option<(u8, u8)> {
-    let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count().min(10);
+    let digits = name
+        .bytes()
+        .rev()
+        .take_while(u8::is_ascii_digit)
+        .count()
+        .min(10);
     (name.len() - digits..name.len()).find_map(|split| {
         let number: u32 = name[split..].parse().ok()?;
         match scope.get(&format!("{}<", &name[..split])) {
-            Some(&Name::Family { limit, width, count }) if number < limit => Some((width, count)),
+            Some(&Name::Family {
+                limit,
+                width,
+                count,
+            }) if number < limit => Some((width, count)),
             _ => None,
         }
     })

@@ -27,13 +27,20 @@ pub(super) fn decoder(opcode: &str) -> Option<Decoder> {
 }
 
 fn named(d: &mut Decode, index: usize) -> Result<Option<Name>, Refusal> {
-    Ok(if let Operand::Name(name) = d.operand(index)? { d.builder.lookup(name) } else { None })
+    Ok(if let Operand::Name(name) = d.operand(index)? {
+        d.builder.lookup(name)
+    } else {
+        None
+    })
 }
 
 fn branch(d: &mut Decode) -> Decoded {
     d.take("uni");
     let Some(Name::Label(label)) = named(d, 0)? else {
-        return Err(Refusal::invalid(format!("there is no label `{}`", d.operand(0)?)));
+        return Err(Refusal::invalid(format!(
+            "there is no label `{}`",
+            d.operand(0)?
+        )));
     };
     d.emit_action(Action::Branch, label)
 }
@@ -43,7 +50,10 @@ fn indexed_branch(d: &mut Decode) -> Decoded {
     d.take("uni");
     d.input(0, Type::U32)?;
     let Some(Name::BranchTable(table)) = named(d, 1)? else {
-        return Err(Refusal::invalid(format!("`{}` is not a `.branchtargets` list", d.operand(1)?)));
+        return Err(Refusal::invalid(format!(
+            "`{}` is not a `.branchtargets` list",
+            d.operand(1)?
+        )));
     };
     d.emit_action(Action::BranchIndexed, table)
 }
@@ -51,7 +61,9 @@ fn indexed_branch(d: &mut Decode) -> Decoded {
 /// `call (results), callee, (arguments), prototype`, where all but the callee may be left out.
 fn call(d: &mut Decode) -> Decoded {
     d.take("uni");
-    let operands = (0..d.operand_count()).map(|index| d.operand(index)).collect::<Result<Vec<_>, _>>()?;
+    let operands = (0..d.operand_count())
+        .map(|index| d.operand(index))
+        .collect::<Result<Vec<_>, _>>()?;
     let (results, rest) = match operands.as_slice() {
         [Operand::List(results), rest @ ..] => (results.as_slice(), rest),
         all => (&[][..], all),
@@ -67,16 +79,25 @@ fn call(d: &mut Decode) -> Decoded {
     };
     let declared = callee.map(|index| &d.image.syntax.functions[index]);
     let sizes = |formals: Option<&Vec<olivine_ptx::Variable>>, position: usize| {
-        formals.and_then(|formals| formals.get(position)).map(|formal| formal.ty)
+        formals
+            .and_then(|formals| formals.get(position))
+            .map(|formal| formal.ty)
     };
 
     let frame_used = d.builder.frame_used;
-    let mut site = CallSite { callee, arguments: Vec::new(), results: Vec::new() };
+    let mut site = CallSite {
+        callee,
+        arguments: Vec::new(),
+        results: Vec::new(),
+    };
     for (position, argument) in arguments.iter().enumerate() {
         let span = match d.frame_variable(argument) {
             Some(span) => span,
             None => {
-                let value = d.input_value(argument, sizes(declared.map(|f| &f.parameters), position).unwrap_or(Type::B64))?;
+                let value = d.input_value(
+                    argument,
+                    sizes(declared.map(|f| &f.parameters), position).unwrap_or(Type::B64),
+                )?;
                 let span = d.builder.reserve(8, 8)?;
                 d.push_guarded(store_to_frame(value, span));
                 span
@@ -90,7 +111,9 @@ fn call(d: &mut Decode) -> Decoded {
             Some(span) => span,
             None => {
                 let value = d.result_value(result)?;
-                let span = d.builder.reserve(u64::from(d.builder.width(value)).div_ceil(8), 8)?;
+                let span = d
+                    .builder
+                    .reserve(u64::from(d.builder.width(value)).div_ceil(8), 8)?;
                 register_results.push(load_from_frame(value, span));
                 span
             }
@@ -99,15 +122,24 @@ fn call(d: &mut Decode) -> Decoded {
     }
 
     let action = match callee.zip(declared) {
-        Some((_, declared)) if declared.parameters.len() != arguments.len() || declared.returns.len() < results.len() => {
-            return Err(Refusal::invalid(format!("it does not match the declaration of `{name}`")));
+        Some((_, declared))
+            if declared.parameters.len() != arguments.len()
+                || declared.returns.len() < results.len() =>
+        {
+            return Err(Refusal::invalid(format!(
+                "it does not match the declaration of `{name}`"
+            )));
         }
         Some((index, declared)) if function::is_callable(declared) => {
             d.builder.want(index);
             Action::Call
         }
         Some(_) => {
-            let missing = || Refusal::new(format!("the function `{name}` is not defined in this module"));
+            let missing = || {
+                Refusal::new(format!(
+                    "the function `{name}` is not defined in this module"
+                ))
+            };
             d.note_communication();
             Action::Effect(runtime::function(name, arguments.len()).ok_or_else(missing)?)
         }
@@ -119,17 +151,29 @@ fn call(d: &mut Decode) -> Decoded {
     };
     d.builder.calls.push(site);
     d.emit_action(action, d.builder.calls.len() as u32 - 1)?;
-    register_results.into_iter().for_each(|load| d.push_guarded(load));
+    register_results
+        .into_iter()
+        .for_each(|load| d.push_guarded(load));
     d.builder.frame_used = frame_used;
     Ok(())
 }
 
 pub(super) fn load_from_frame(value: Value, span: Span) -> Draft {
-    in_frame(Draft::new(Action::Effect(load_store::load), &[value], &[FRAME.into()]), span)
+    in_frame(
+        Draft::new(Action::Effect(load_store::load), &[value], &[FRAME.into()]),
+        span,
+    )
 }
 
 pub(super) fn store_to_frame(value: Value, span: Span) -> Draft {
-    in_frame(Draft::new(Action::Effect(load_store::store), &[], &[FRAME.into(), value]), span)
+    in_frame(
+        Draft::new(
+            Action::Effect(load_store::store),
+            &[],
+            &[FRAME.into(), value],
+        ),
+        span,
+    )
 }
 
 fn in_frame(mut draft: Draft, span: Span) -> Draft {

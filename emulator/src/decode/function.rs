@@ -18,12 +18,27 @@ pub(super) fn is_callable(function: &Function) -> bool {
 pub(super) fn decode_wanted(image: &Image, builder: &mut Builder) -> Result<(), Error> {
     while let Some(&index) = builder.wanted.get(builder.bodies.len()) {
         let function = &image.syntax.functions[index];
-        builder.body = Body { index, ..Body::default() };
+        builder.body = Body {
+            index,
+            ..Body::default()
+        };
         builder.scopes = vec![Default::default()];
         builder.frame_used = 0;
-        builder.origin = Origin { ptx_line: function.line, source: None };
-        let mut walk = Walk { image, builder, function, sources: SourceMap::new(&image.syntax) };
-        if function.kind == FunctionKind::Entry { walk.kernel()? } else { walk.callee()? }
+        builder.origin = Origin {
+            ptx_line: function.line,
+            source: None,
+        };
+        let mut walk = Walk {
+            image,
+            builder,
+            function,
+            sources: SourceMap::new(&image.syntax),
+        };
+        if function.kind == FunctionKind::Entry {
+            walk.kernel()?
+        } else {
+            walk.callee()?
+        }
         let body = std::mem::take(&mut builder.body);
         builder.bodies.push(body);
     }
@@ -39,9 +54,23 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn kernel(&mut self) -> Result<(), Error> {
-        for (variable, parameter) in self.function.parameters.iter().zip(&self.function.signature().parameters) {
-            let span = Span { offset: parameter.offset as u32, size: parameter.size as u32 };
-            self.builder.declare(&variable.name, Name::KernelParameter { span, element: variable.element_size() });
+        for (variable, parameter) in self
+            .function
+            .parameters
+            .iter()
+            .zip(&self.function.signature().parameters)
+        {
+            let span = Span {
+                offset: parameter.offset as u32,
+                size: parameter.size as u32,
+            };
+            self.builder.declare(
+                &variable.name,
+                Name::KernelParameter {
+                    span,
+                    element: variable.element_size(),
+                },
+            );
         }
         self.builder.epilogue = None;
         self.scope(self.function.body.as_deref().unwrap_or_default())?;
@@ -80,12 +109,17 @@ impl Walk<'_> {
     fn formal(&mut self, variable: &Variable) -> Result<(Span, Name), Error> {
         let span = match self.declare(variable)? {
             meaning @ Name::Frame { span, .. } => return Ok((span, meaning)),
-            meaning @ Name::Register { count: 1, .. } if variable.ty != Type::Pred => {
-                self.builder.reserve(variable.size(), variable.alignment()).map(|span| (span, meaning))
-            }
-            _ => Err(Refusal::new("a parameter must be a `.param`, or a scalar register other than a predicate")),
+            meaning @ Name::Register { count: 1, .. } if variable.ty != Type::Pred => self
+                .builder
+                .reserve(variable.size(), variable.alignment())
+                .map(|span| (span, meaning)),
+            _ => Err(Refusal::new(
+                "a parameter must be a `.param`, or a scalar register other than a predicate",
+            )),
         };
-        span.map_err(|refusal| refusal.into_error(&self.builder.kernel_name, &variable.name, variable.line))
+        span.map_err(|refusal| {
+            refusal.into_error(&self.builder.kernel_name, &variable.name, variable.line)
+        })
     }
 
     fn scope(&mut self, statements: &[Statement]) -> Result<(), Error> {
@@ -123,10 +157,15 @@ impl Walk<'_> {
     fn branch_table(&mut self, name: &str, labels: &[String], line: u32) -> Result<(), Error> {
         let targets = labels.iter().map(|label| match self.builder.lookup(label) {
             Some(Name::Label(label)) => Ok(label),
-            _ => Err(Error::InvalidPtx(format!("line {line}: there is no label `{label}`"))),
+            _ => Err(Error::InvalidPtx(format!(
+                "line {line}: there is no label `{label}`"
+            ))),
         });
         let targets = targets.collect::<Result<_, _>>()?;
-        self.builder.declare(name, Name::BranchTable(self.builder.branch_tables.len() as u32));
+        self.builder.declare(
+            name,
+            Name::BranchTable(self.builder.branch_tables.len() as u32),
+        );
         self.builder.branch_tables.push(targets);
         Ok(())
     }
@@ -140,24 +179,45 @@ impl Walk<'_> {
                     Type::B128 => (64, 2),
                     ty => (8 * ty.size() as u8, variable.vector),
                 };
-                Ok(limit.map_or_else(|| self.builder.registers(width, count), |limit| Name::Family { limit, width, count }))
+                Ok(limit.map_or_else(
+                    || self.builder.registers(width, count),
+                    |limit| Name::Family {
+                        limit,
+                        width,
+                        count,
+                    },
+                ))
             }
-            (Space::Local | Space::Param, None) => {
-                self.builder.reserve(variable.size(), variable.alignment()).map(|span| Name::Frame { span, element })
-            }
+            (Space::Local | Space::Param, None) => self
+                .builder
+                .reserve(variable.size(), variable.alignment())
+                .map(|span| Name::Frame { span, element }),
             (Space::Shared, None) => self.builder.shared_variable(variable),
-            _ => Err(Refusal::new("such a variable is not covered inside a function")),
+            _ => Err(Refusal::new(
+                "such a variable is not covered inside a function",
+            )),
         };
-        let meaning = meaning.map_err(|refusal| refusal.into_error(&self.builder.kernel_name, &variable.name, variable.line))?;
+        let meaning = meaning.map_err(|refusal| {
+            refusal.into_error(&self.builder.kernel_name, &variable.name, variable.line)
+        })?;
         self.builder.declare(&variable.name, meaning);
         Ok(meaning)
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<(), Error> {
         let source = self.sources.position(self.function, instruction);
-        self.builder.origin = Origin { ptx_line: instruction.line, source };
-        let Err(refusal) = Decode::run(self.image, self.builder, instruction) else { return Ok(()) };
-        let error = refusal.into_error(&self.builder.kernel_name, &instruction.mnemonic, instruction.line);
+        self.builder.origin = Origin {
+            ptx_line: instruction.line,
+            source,
+        };
+        let Err(refusal) = Decode::run(self.image, self.builder, instruction) else {
+            return Ok(());
+        };
+        let error = refusal.into_error(
+            &self.builder.kernel_name,
+            &instruction.mnemonic,
+            instruction.line,
+        );
         if !self.builder.defer_refusals {
             return Err(error);
         }

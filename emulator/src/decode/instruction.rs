@@ -25,20 +25,42 @@ pub(crate) struct Decode<'a> {
 }
 
 impl<'a> Decode<'a> {
-    pub(super) fn run(image: &'a Image, builder: &'a mut Builder, instruction: &'a Instruction) -> Decoded {
-        let decoder = super::decoder(instruction.opcode()).ok_or_else(|| Refusal::new("this instruction is not covered"))?;
+    pub(super) fn run(
+        image: &'a Image,
+        builder: &'a mut Builder,
+        instruction: &'a Instruction,
+    ) -> Decoded {
+        let decoder = super::decoder(instruction.opcode())
+            .ok_or_else(|| Refusal::new("this instruction is not covered"))?;
         let (modifiers, guard) = (instruction.modifiers().collect(), (ALWAYS.into(), 0));
-        let mut decode = Self { image, builder, instruction, modifiers, used: 0.into(), guard, draft: blank() };
+        let mut decode = Self {
+            image,
+            builder,
+            instruction,
+            modifiers,
+            used: 0.into(),
+            guard,
+            draft: blank(),
+        };
         if let Some(guard) = &instruction.guard {
             let predicate = decode.named_input(&guard.register, Type::Pred)?;
             decode.guard = (predicate, if guard.negated { Mask::MAX } else { 0 });
         }
-        if instruction.mnemonic == "mov.b128" { decode.move_halves()? } else { decoder(&mut decode)? }
+        if instruction.mnemonic == "mov.b128" {
+            decode.move_halves()?
+        } else {
+            decoder(&mut decode)?
+        }
         if let Some(modifier) = decode.modifiers.first() {
-            return Err(Refusal::new(format!("the modifier `.{modifier}` is not covered here")));
+            return Err(Refusal::new(format!(
+                "the modifier `.{modifier}` is not covered here"
+            )));
         }
         if (decode.used.get().count_ones() as usize) < decode.operand_count() {
-            return Err(Refusal::new(format!("a form with {} operands is not covered", decode.operand_count())));
+            return Err(Refusal::new(format!(
+                "a form with {} operands is not covered",
+                decode.operand_count()
+            )));
         }
         Ok(())
     }
@@ -59,7 +81,8 @@ impl<'a> Decode<'a> {
 
     /// Takes the first type that is left.
     pub fn take_type(&mut self) -> Result<Type, Refusal> {
-        self.take_mapped(&Type::from_name).ok_or_else(|| Refusal::new("it has no type that is covered"))
+        self.take_mapped(&Type::from_name)
+            .ok_or_else(|| Refusal::new("it has no type that is covered"))
     }
 
     /// Takes the first modifier that is left.
@@ -75,7 +98,11 @@ impl<'a> Decode<'a> {
     }
 
     fn take_mapped<T>(&mut self, map: &dyn Fn(&str) -> Option<T>) -> Option<T> {
-        let (index, found) = self.modifiers.iter().enumerate().find_map(|(index, word)| Some((index, map(word)?)))?;
+        let (index, found) = self
+            .modifiers
+            .iter()
+            .enumerate()
+            .find_map(|(index, word)| Some((index, map(word)?)))?;
         self.modifiers.remove(index);
         Some(found)
     }
@@ -102,7 +129,9 @@ impl<'a> Decode<'a> {
 
     /// The value of operand `index`, if it is an integer literal. It then counts as used.
     pub fn constant(&self, index: usize) -> Option<u64> {
-        let &Operand::Int(value) = self.instruction.operands.get(index)? else { return None };
+        let &Operand::Int(value) = self.instruction.operands.get(index)? else {
+            return None;
+        };
         self.operand(index).ok().map(|_| value as u64)
     }
 
@@ -139,7 +168,9 @@ impl<'a> Decode<'a> {
     }
 
     pub fn input_vector(&mut self, index: usize, len: usize, ty: Type) -> Decoded {
-        let values = self.vector(index, len, &|decode, element| decode.input_value(element, ty))?;
+        let values = self.vector(index, len, &|decode, element| {
+            decode.input_value(element, ty)
+        })?;
         self.draft.inputs.extend(values);
         Ok(())
     }
@@ -156,11 +187,15 @@ impl<'a> Decode<'a> {
     /// Binds operand 0 as the result, and the next ones as inputs of these types.
     pub fn bind(&mut self, inputs: &[Type]) -> Decoded {
         self.result(0)?;
-        inputs.iter().enumerate().try_for_each(|(index, &ty)| self.input(index + 1, ty))
+        inputs
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, &ty)| self.input(index + 1, ty))
     }
 
     pub fn emit(&mut self, handler: Compute, aux: u32) -> Decoded {
-        self.draft.is_copy = self.opcode() == "mov" && self.draft.results.len() + self.draft.inputs.len() == 2;
+        self.draft.is_copy =
+            self.opcode() == "mov" && self.draft.results.len() + self.draft.inputs.len() == 2;
         self.emit_action(Action::Compute(handler), aux)
     }
 
@@ -175,7 +210,12 @@ impl<'a> Decode<'a> {
         if draft.results.len() + draft.inputs.len() > MAX_OPERANDS {
             return Err(Refusal::new("it has too many operands"));
         }
-        draft.op = Op { action, aux, flow: flow::of(self.instruction), ..draft.op };
+        draft.op = Op {
+            action,
+            aux,
+            flow: flow::of(self.instruction),
+            ..draft.op
+        };
         self.push_guarded(draft);
         Ok(())
     }
@@ -218,7 +258,9 @@ impl<'a> Decode<'a> {
         element: &dyn Fn(&mut Self, &Operand) -> Result<Value, Refusal>,
     ) -> Result<Vec<Value>, Refusal> {
         match self.operand(index)? {
-            Operand::Vector(elements) if elements.len() == len => elements.iter().map(|one| element(self, one)).collect(),
+            Operand::Vector(elements) if elements.len() == len => {
+                elements.iter().map(|one| element(self, one)).collect()
+            }
             scalar if len == 1 => Ok(vec![element(self, scalar)?]),
             Operand::Sink => Ok(vec![SINK.into(); len]),
             Operand::Name(name)
@@ -227,7 +269,9 @@ impl<'a> Decode<'a> {
             {
                 Ok((first..first + Value::from(count)).collect())
             }
-            other => Err(Refusal::invalid(format!("`{other}` is not a vector of {len}"))),
+            other => Err(Refusal::invalid(format!(
+                "`{other}` is not a vector of {len}"
+            ))),
         }
     }
 

@@ -39,26 +39,55 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
     let lasting = FIXED_SLOTS as Slot..rows.widths.len() as Slot;
     rows.assign_the_rest(&drafts);
     if rows.widths.len() > limits::REGISTERS {
-        let why = format!("it needs {} registers, and the limit is {}", rows.widths.len(), limits::REGISTERS);
+        let why = format!(
+            "it needs {} registers, and the limit is {}",
+            rows.widths.len(),
+            limits::REGISTERS
+        );
         return Err(Refusal::new(why).into_error(&syntax.name, ".reg", syntax.line));
     }
 
     let origins = drafts.iter().map(|draft| draft.origin).collect();
-    let ops = drafts.into_iter().map(|Draft { mut op, guard, results, inputs, .. }| {
-        op.guard = rows.slot(guard);
-        op.set_operands(&rows.slots(&results), &rows.slots(&inputs));
-        if let Action::Branch = op.action {
-            op.aux = labels[op.aux as usize];
-        }
-        op
-    });
+    let ops = drafts.into_iter().map(
+        |Draft {
+             mut op,
+             guard,
+             results,
+             inputs,
+             ..
+         }| {
+            op.guard = rows.slot(guard);
+            op.set_operands(&rows.slots(&results), &rows.slots(&inputs));
+            if let Action::Branch = op.action {
+                op.aux = labels[op.aux as usize];
+            }
+            op
+        },
+    );
     let ops = ops.collect();
-    builder.branch_tables.iter_mut().flatten().for_each(|target| *target = labels[*target as usize]);
-    let files = image.syntax.files.iter().map(|file| (file.index, file.path.clone())).collect();
+    builder
+        .branch_tables
+        .iter_mut()
+        .flatten()
+        .for_each(|target| *target = labels[*target as usize]);
+    let files = image
+        .syntax
+        .files
+        .iter()
+        .map(|file| (file.index, file.path.clone()))
+        .collect();
     Ok(Program {
         ops,
-        listing: Arc::new(Listing { kernel: builder.kernel_name, ptx: image.text.clone(), files, origins }),
-        frames_bytes: routines.values().map(|routine| u64::from(routine.frame_bytes)).sum(),
+        listing: Arc::new(Listing {
+            kernel: builder.kernel_name,
+            ptx: image.text.clone(),
+            files,
+            origins,
+        }),
+        frames_bytes: routines
+            .values()
+            .map(|routine| u64::from(routine.frame_bytes))
+            .sum(),
         kernel: routines.remove(&kernel).unwrap_or_default(),
         routines,
         calls: builder.calls,
@@ -75,17 +104,29 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
 }
 
 fn drafts_of(items: &mut [Item]) -> impl DoubleEndedIterator<Item = &mut Draft> {
-    items.iter_mut().filter_map(|item| if let Item::Draft(draft) = item { Some(draft) } else { None })
+    items.iter_mut().filter_map(|item| {
+        if let Item::Draft(draft) = item {
+            Some(draft)
+        } else {
+            None
+        }
+    })
 }
 
 /// Drops each copy of a read-only row into a register that nothing else writes.
 fn forward_presets(items: &mut Vec<Item>, values: &[ValueInfo]) {
     let mut writes = HashMap::<Value, u32>::new();
-    drafts_of(items).flat_map(|draft| &draft.results).for_each(|&result| *writes.entry(result).or_default() += 1);
+    drafts_of(items)
+        .flat_map(|draft| &draft.results)
+        .for_each(|&result| *writes.entry(result).or_default() += 1);
     let mut presets = HashMap::<Value, Value>::new();
     items.retain(|item| {
-        let Item::Draft(draft @ Draft { is_copy: true, .. }) = item else { return true };
-        let (&[result], &[input]) = (draft.results.as_slice(), draft.inputs.as_slice()) else { return true };
+        let Item::Draft(draft @ Draft { is_copy: true, .. }) = item else {
+            return true;
+        };
+        let (&[result], &[input]) = (draft.results.as_slice(), draft.inputs.as_slice()) else {
+            return true;
+        };
         let input = presets.get(&input).copied().unwrap_or(input);
         let forwards = values[input as usize].preset.is_some()
             && writes[&result] == 1
@@ -108,13 +149,17 @@ fn forward_presets(items: &mut Vec<Item>, values: &[ValueInfo]) {
 fn mark_swap_loops(items: &mut [Item]) {
     let mut swaps = HashMap::<(Value, i64), usize>::new();
     for (position, draft) in drafts_of(items).rev().enumerate() {
-        let Some(&address) = draft.inputs.first() else { continue };
+        let Some(&address) = draft.inputs.first() else {
+            continue;
+        };
         let (place, access) = ((address, draft.op.offset), &mut draft.op.access);
         if access.in_swap_loop {
             swaps.insert(place, position);
         } else if access.count == 1
             && (draft.results.len(), draft.inputs.len()) == (1, 1)
-            && swaps.remove(&place).is_some_and(|swap| position - swap <= SWAP_LOOP_REACH)
+            && swaps
+                .remove(&place)
+                .is_some_and(|swap| position - swap <= SWAP_LOOP_REACH)
         {
             access.in_swap_loop = true;
             access.scope = access.scope.or(Some(Scope::Device));
@@ -132,9 +177,19 @@ struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     fn new(values: &'a [ValueInfo]) -> Self {
-        let assigned = (0..values.len()).map(|value| (value < FIXED_SLOTS).then_some(value)).collect();
-        let widths = values[..FIXED_SLOTS].iter().map(|value| value.width).collect();
-        Self { values, assigned, widths, presets: Vec::new() }
+        let assigned = (0..values.len())
+            .map(|value| (value < FIXED_SLOTS).then_some(value))
+            .collect();
+        let widths = values[..FIXED_SLOTS]
+            .iter()
+            .map(|value| value.width)
+            .collect();
+        Self {
+            values,
+            assigned,
+            widths,
+            presets: Vec::new(),
+        }
     }
 
     fn add_row(&mut self, value: Value) -> usize {
@@ -154,12 +209,19 @@ impl<'a> Rows<'a> {
                 continue;
             };
             let guarded = draft.guard != Value::from(ALWAYS);
-            let reads = draft.inputs.iter().chain([&draft.guard]).map(|&value| (value, false));
-            for (value, overwrites) in reads.chain(draft.results.iter().map(|&value| (value, !guarded))) {
+            let reads = draft
+                .inputs
+                .iter()
+                .chain([&draft.guard])
+                .map(|&value| (value, false));
+            for (value, overwrites) in
+                reads.chain(draft.results.iter().map(|&value| (value, !guarded)))
+            {
                 if overwrites {
                     written_in.entry(value).or_insert(stretch);
                 }
-                let is_new = self.assigned[value as usize].is_none() && self.values[value as usize].preset.is_none();
+                let is_new = self.assigned[value as usize].is_none()
+                    && self.values[value as usize].preset.is_none();
                 if is_new && written_in.get(&value) != Some(&stretch) {
                     self.add_row(value);
                 }
@@ -170,12 +232,20 @@ impl<'a> Rows<'a> {
 
     fn assign_the_rest(&mut self, drafts: &[Draft]) {
         fn operands(draft: &Draft) -> impl Iterator<Item = Value> {
-            draft.inputs.iter().chain([&draft.guard]).chain(&draft.results).copied()
+            draft
+                .inputs
+                .iter()
+                .chain([&draft.guard])
+                .chain(&draft.results)
+                .copied()
         }
         let mut last_use = vec![None; self.values.len()];
         for (position, draft) in drafts.iter().enumerate() {
             for value in operands(draft) {
-                match (self.assigned[value as usize], self.values[value as usize].preset) {
+                match (
+                    self.assigned[value as usize],
+                    self.values[value as usize].preset,
+                ) {
                     (Some(_), _) => {}
                     (None, Some(preset)) => {
                         let row = self.add_row(value);
@@ -189,13 +259,20 @@ impl<'a> Rows<'a> {
         for (position, draft) in drafts.iter().enumerate() {
             for &value in &draft.results {
                 if self.assigned[value as usize].is_none() {
-                    let row = spare.entry(self.values[value as usize].width).or_default().pop();
-                    self.assigned[value as usize] = Some(row.unwrap_or_else(|| self.add_row(value)));
+                    let row = spare
+                        .entry(self.values[value as usize].width)
+                        .or_default()
+                        .pop();
+                    self.assigned[value as usize] =
+                        Some(row.unwrap_or_else(|| self.add_row(value)));
                 }
             }
             for value in operands(draft).map(|value| value as usize) {
                 if last_use[value].take_if(|last| *last == position).is_some() {
-                    spare.entry(self.values[value].width).or_default().extend(self.assigned[value]);
+                    spare
+                        .entry(self.values[value].width)
+                        .or_default()
+                        .extend(self.assigned[value]);
                 }
             }
         }

@@ -36,23 +36,39 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub fn new(why: impl Into<String>) -> Self {
-        Self { why: why.into(), invalid: false }
+        Self {
+            why: why.into(),
+            invalid: false,
+        }
     }
 
     pub fn invalid(why: impl Into<String>) -> Self {
-        Self { why: why.into(), invalid: true }
+        Self {
+            why: why.into(),
+            invalid: true,
+        }
     }
 
     fn into_error(self, kernel: &str, what: &str, line: u32) -> Error {
         if self.invalid {
-            return Error::InvalidPtx(format!("line {line}: `{what}` in kernel `{kernel}`: {}", self.why));
+            return Error::InvalidPtx(format!(
+                "line {line}: `{what}` in kernel `{kernel}`: {}",
+                self.why
+            ));
         }
-        Error::Unsupported { kernel: kernel.into(), what: what.into(), line, why: self.why }
+        Error::Unsupported {
+            kernel: kernel.into(),
+            what: what.into(),
+            line,
+            why: self.why,
+        }
     }
 }
 
 fn decoder(opcode: &str) -> Option<Decoder> {
-    control::decoder(opcode).or_else(|| effects::decoder(opcode)).or_else(|| compute::decoder(opcode))
+    control::decoder(opcode)
+        .or_else(|| effects::decoder(opcode))
+        .or_else(|| compute::decoder(opcode))
 }
 
 /// Decodes function `index` of a module as a kernel, with all that it may call.
@@ -71,16 +87,32 @@ pub(crate) fn kernel(image: &Image, index: usize) -> Result<Program, Error> {
 
 /// The functions that a pointer may refer to.
 fn address_taken(image: &Image) -> impl Iterator<Item = usize> {
-    let initializers = image.syntax.variables.iter().filter_map(|variable| variable.initializer.as_ref());
-    let in_data = initializers.flat_map(|value| &value.addresses).map(|address| &address.symbol);
-    let instructions = image.syntax.functions.iter().flat_map(|function| function.instructions());
-    let operands = instructions.filter(|found| found.opcode() != "call").flat_map(|found| &found.operands);
+    let initializers = image
+        .syntax
+        .variables
+        .iter()
+        .filter_map(|variable| variable.initializer.as_ref());
+    let in_data = initializers
+        .flat_map(|value| &value.addresses)
+        .map(|address| &address.symbol);
+    let instructions = image
+        .syntax
+        .functions
+        .iter()
+        .flat_map(|function| function.instructions());
+    let operands = instructions
+        .filter(|found| found.opcode() != "call")
+        .flat_map(|found| &found.operands);
     let in_code = operands.filter_map(|operand| match operand {
         Operand::Name(name) if !name.starts_with('%') => Some(name),
         _ => None,
     });
-    in_data.chain(in_code).filter_map(|name| match image.symbols.get(name) {
-        Some(&Symbol::Function(index)) => function::is_callable(&image.syntax.functions[index]).then_some(index),
-        _ => None,
-    })
+    in_data
+        .chain(in_code)
+        .filter_map(|name| match image.symbols.get(name) {
+            Some(&Symbol::Function(index)) => {
+                function::is_callable(&image.syntax.functions[index]).then_some(index)
+            }
+            _ => None,
+        })
 }

@@ -29,13 +29,30 @@ pub(super) struct SourceMap {
 impl SourceMap {
     pub fn new(module: &Module) -> Self {
         let is_library = |path: String| LIBRARIES.iter().any(|part| path.contains(part));
-        let libraries = module.files.iter().filter(|file| is_library(file.path.replace('\\', "/")));
-        Self { library_files: libraries.map(|file| file.index).collect(), latest: None }
+        let libraries = module
+            .files
+            .iter()
+            .filter(|file| is_library(file.path.replace('\\', "/")));
+        Self {
+            library_files: libraries.map(|file| file.index).collect(),
+            latest: None,
+        }
     }
 
-    pub fn position(&mut self, function: &Function, instruction: &Instruction) -> Option<SourcePosition> {
-        let position = |&Location { file, line, column, .. }: &Location| SourcePosition { file, line, column };
-        let stack = || function.inline_stack(instruction.location).map(position).filter(|at| at.line != 0);
+    pub fn position(
+        &mut self,
+        function: &Function,
+        instruction: &Instruction,
+    ) -> Option<SourcePosition> {
+        let position = |&Location {
+                            file, line, column, ..
+                        }: &Location| SourcePosition { file, line, column };
+        let stack = || {
+            function
+                .inline_stack(instruction.location)
+                .map(position)
+                .filter(|at| at.line != 0)
+        };
         if let Some(own) = stack().find(|at| !self.library_files.contains(&at.file)) {
             self.latest = Some(own);
         }

@@ -30,16 +30,42 @@ pub(super) fn decode_convert(d: &mut Decode) -> Decoded {
     d.input_constant(base);
     if to_space {
         // An address of another space becomes one that is out of bounds in this.
-        d.emit(|registers, op| registers.map2(op, |address: u64, base: u64| if window::contains(base, address) { address - base } else { 0 }), 0)
+        d.emit(
+            |registers, op| {
+                registers.map2(op, |address: u64, base: u64| {
+                    if window::contains(base, address) {
+                        address - base
+                    } else {
+                        0
+                    }
+                })
+            },
+            0,
+        )
     } else {
-        d.emit(vectorised!(|registers, op| registers.map2(op, |address: u32, base: u64| base | u64::from(address))), 0)
+        d.emit(
+            vectorised!(|registers, op| registers
+                .map2(op, |address: u32, base: u64| base | u64::from(address))),
+            0,
+        )
     }
 }
 
 /// `isspacep`.
 pub(super) fn decode_test(d: &mut Decode) -> Decoded {
-    let spaces = ["global", "const", "shared", "shared::cta", "shared::cluster", "local", "param", "param::entry"];
-    let space = d.take_one(&spaces).ok_or_else(|| Refusal::invalid("it names no state space"))?;
+    let spaces = [
+        "global",
+        "const",
+        "shared",
+        "shared::cta",
+        "shared::cluster",
+        "local",
+        "param",
+        "param::entry",
+    ];
+    let space = d
+        .take_one(&spaces)
+        .ok_or_else(|| Refusal::invalid("it names no state space"))?;
     d.bind(&[Type::U64])?;
     d.emit_action(Action::Effect(test), space as u32)
 }
@@ -50,11 +76,19 @@ fn test(context: &mut Context<'_>, op: &Op) -> Outcome {
         let address = context.warp.registers.row(op.slots[1])[lane];
         let holds = match op.aux {
             0 | 1 => {
-                let found = context.tools.cache.find(&context.grid.device.memory, address);
-                let is_constant = found.is_some_and(|found| matches!(found.purpose, crate::memory::Purpose::Constant(_)));
+                let found = context
+                    .tools
+                    .cache
+                    .find(&context.grid.device.memory, address);
+                let is_constant = found.is_some_and(|found| {
+                    matches!(found.purpose, crate::memory::Purpose::Constant(_))
+                });
                 address < window::DEVICE_END && is_constant == (op.aux == 1)
             }
-            2 | 3 => window::contains(window::SHARED, address) && rank_of(address, context.warp.rank as u64) == context.warp.rank as u64,
+            2 | 3 => {
+                window::contains(window::SHARED, address)
+                    && rank_of(address, context.warp.rank as u64) == context.warp.rank as u64
+            }
             4 => window::contains(window::SHARED, address),
             5 => window::contains(window::LOCAL, address),
             _ => window::contains(window::PARAMETERS, address),
@@ -68,7 +102,9 @@ fn test(context: &mut Context<'_>, op: &Op) -> Outcome {
 
 /// The rank of the block that a shared address, generic or not, points into.
 fn rank_of(address: u64, own_rank: u64) -> u64 {
-    ((address & RANK_BITS) >> window::SHARED_RANK_SHIFT).checked_sub(1).unwrap_or(own_rank)
+    ((address & RANK_BITS) >> window::SHARED_RANK_SHIFT)
+        .checked_sub(1)
+        .unwrap_or(own_rank)
 }
 
 /// `mapa`.
@@ -77,7 +113,15 @@ pub(super) fn decode_map(d: &mut Decode) -> Decoded {
     let ty = d.take_type()?;
     d.bind(&[ty, Type::U32])?;
     // A rank that no cluster has stays one, and is out of bounds when it is used.
-    d.emit(|registers, op| registers.each(op, &|[address, rank, ..]| address & !RANK_BITS | (u64::from(rank as u32).min(30) + 1) << window::SHARED_RANK_SHIFT), 0)
+    d.emit(
+        |registers, op| {
+            registers.each(op, &|[address, rank, ..]| {
+                address & !RANK_BITS
+                    | (u64::from(rank as u32).min(30) + 1) << window::SHARED_RANK_SHIFT
+            })
+        },
+        0,
+    )
 }
 
 /// `getctarank`.
@@ -87,7 +131,10 @@ pub(super) fn decode_rank(d: &mut Decode) -> Decoded {
     d.bind(&[ty])?;
     let own_rank = d.preset(Preset::Special(Special::Rank));
     d.draft.inputs.push(own_rank);
-    d.emit(|registers, op| registers.each(op, &|[address, own_rank, ..]| rank_of(address, own_rank)), 0)
+    d.emit(
+        |registers, op| registers.each(op, &|[address, own_rank, ..]| rank_of(address, own_rank)),
+        0,
+    )
 }
 
 /// Prefetches and cache policies, which change no result.
@@ -98,5 +145,8 @@ pub(super) fn decode_hint(d: &mut Decode) -> Decoded {
         return Ok(());
     }
     d.result(0)?;
-    d.emit(|registers, op| registers.set_row(op.slots[0], &[0; LANES]), 0)
+    d.emit(
+        |registers, op| registers.set_row(op.slots[0], &[0; LANES]),
+        0,
+    )
 }

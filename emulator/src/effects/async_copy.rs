@@ -48,13 +48,18 @@ pub(super) fn decode(d: &mut Decode) -> Decoded {
     }
     let commit: Effect = |context, _| {
         let lanes = context.active();
-        lanes_of(lanes).for_each(|lane| context.warp.copies.committed[lane] = context.warp.copies.committed[lane].wrapping_add(1));
+        lanes_of(lanes).for_each(|lane| {
+            context.warp.copies.committed[lane] =
+                context.warp.copies.committed[lane].wrapping_add(1)
+        });
         Ok(())
     };
     match d.take_one(&["commit_group", "wait_group", "wait_all", "mbarrier"]) {
         Some(0) => d.emit_action(Action::Effect(commit), 0),
         Some(1) => {
-            let recent = d.constant(0).ok_or_else(|| Refusal::invalid("its count is not a constant"))?;
+            let recent = d
+                .constant(0)
+                .ok_or_else(|| Refusal::invalid("its count is not a constant"))?;
             d.emit_action(Action::Effect(wait), recent.min(1 << 30) as u32 + 1)
         }
         Some(2) => d.emit_action(Action::Effect(wait), 0),
@@ -71,8 +76,13 @@ fn decode_copy(d: &mut Decode) -> Decoded {
     let has_policy = d.take("L2::cache_hint");
     modifiers::cache_hints(d);
     let size = d.constant(2).filter(|size| matches!(size, 4 | 8 | 16));
-    let (Some(size), true) = (size, d.take_one(&["shared", "shared::cta"]).is_some() && d.take("global")) else {
-        return Err(Refusal::invalid("it must copy 4, 8 or 16 bytes from global to shared memory"));
+    let (Some(size), true) = (
+        size,
+        d.take_one(&["shared", "shared::cta"]).is_some() && d.take("global"),
+    ) else {
+        return Err(Refusal::invalid(
+            "it must copy 4, 8 or 16 bytes from global to shared memory",
+        ));
     };
     if has_policy {
         d.operand(d.operand_count() - 1)?;
@@ -103,19 +113,30 @@ fn read_source(context: &mut Context<'_>, op: &Op) -> Outcome {
         0 => registers.row(extent)[lane] as u32,
         _ => size * (!registers.predicate(extent) >> lane & 1),
     });
-    let whole = lanes_of(context.active()).filter(|&lane| lens[lane] == size).fold(0, |mask, lane| mask | 1 << lane);
+    let whole = lanes_of(context.active())
+        .filter(|&lane| lens[lane] == size)
+        .fold(0, |mask, lane| mask | 1 << lane);
     let read = staged(op.access, false, op.slots[0], op.offset);
     context.with_lanes(whole, |context| load(context, &read))?;
     for lane in lanes_of(context.active() & !whole) {
         if lens[lane] > size {
-            let summary = format!("out of bounds: an asynchronous copy of {size} bytes reads {}", lens[lane]);
-            return Err(context.fault(FindingKind::OutOfBounds, summary, lane, "copies here").into());
+            let summary = format!(
+                "out of bounds: an asynchronous copy of {size} bytes reads {}",
+                lens[lane]
+            );
+            return Err(context
+                .fault(FindingKind::OutOfBounds, summary, lane, "copies here")
+                .into());
         }
         let (start, mut words) = (generic_address(context, op, lane), [0; 4]);
         for byte in 0..lens[lane] as usize {
-            words[byte / 4] |= read_value(context, lane, start.wrapping_add(byte as u64), 1)? << (8 * (byte % 4));
+            words[byte / 4] |=
+                read_value(context, lane, start.wrapping_add(byte as u64), 1)? << (8 * (byte % 4));
         }
-        read.results().iter().zip(words).for_each(|(&slot, word)| context.warp.registers.row_mut(slot)[lane] = word);
+        read.results()
+            .iter()
+            .zip(words)
+            .for_each(|(&slot, word)| context.warp.registers.row_mut(slot)[lane] = word);
         context.warp.definedness.define(read.results(), 1 << lane);
     }
     Ok(())
@@ -130,7 +151,10 @@ fn promise(context: &mut Context<'_>, op: &Op) -> Outcome {
         pc,
         lanes,
         groups: warp.copies.committed,
-        addresses: warp.registers.row(op.slots[0]).map(|base| base.wrapping_add_signed(op.offset)),
+        addresses: warp
+            .registers
+            .row(op.slots[0])
+            .map(|base| base.wrapping_add_signed(op.offset)),
         words: rows.iter().map(|&slot| *warp.registers.row(slot)).collect(),
         undefined: Vec::new(),
     };
@@ -138,24 +162,42 @@ fn promise(context: &mut Context<'_>, op: &Op) -> Outcome {
     for (word, &slot) in rows.iter().enumerate() {
         warp.registers.set_row(slot, &[0xCDCD_CDCD; LANES]);
         for lane in lanes_of(if context.grid.checks { lanes } else { 0 }) {
-            copy.undefined.extend(warp.definedness.get(slot, lane).map(|undefined| (word, lane, undefined)));
-            warp.definedness.set(slot, lane, Some(Undefined::new(u32::MAX.into(), Cause::Register, pc)));
+            copy.undefined.extend(
+                warp.definedness
+                    .get(slot, lane)
+                    .map(|undefined| (word, lane, undefined)),
+            );
+            warp.definedness.set(
+                slot,
+                lane,
+                Some(Undefined::new(u32::MAX.into(), Cause::Register, pc)),
+            );
         }
     }
     store(context, &write)?;
     context.warp.copies.copies.push_back(copy);
     match context.warp.copies.copies.len() {
         ..=MOST_PENDING => Ok(()),
-        _ => context.warp.copies.copies.pop_front().map_or(Ok(()), |oldest| land(context, &oldest, oldest.lanes)),
+        _ => context
+            .warp
+            .copies
+            .copies
+            .pop_front()
+            .map_or(Ok(()), |oldest| land(context, &oldest, oldest.lanes)),
     }
 }
 
 /// `aux` is one more than the number of recent groups that may stay pending, or 0 to wait for all.
 fn wait(context: &mut Context<'_>, op: &Op) -> Outcome {
-    let (mut copies, committed) = (std::mem::take(&mut context.warp.copies.copies), context.warp.copies.committed);
+    let (mut copies, committed) = (
+        std::mem::take(&mut context.warp.copies.copies),
+        context.warp.copies.committed,
+    );
     for copy in &mut copies {
         let is_due = |&lane: &usize| committed[lane].wrapping_sub(copy.groups[lane]) >= op.aux;
-        let due = lanes_of(copy.lanes & context.active()).filter(is_due).fold(0, |mask, lane| mask | 1 << lane);
+        let due = lanes_of(copy.lanes & context.active())
+            .filter(is_due)
+            .fold(0, |mask, lane| mask | 1 << lane);
         if due != 0 {
             land(context, copy, due)?;
             copy.lanes &= !due;
@@ -167,14 +209,28 @@ fn wait(context: &mut Context<'_>, op: &Op) -> Outcome {
 }
 
 fn land(context: &mut Context<'_>, copy: &Copy, lanes: Mask) -> Outcome {
-    let write = staged(MemoryAccess::plain(AddressSpace::Shared, 4, copy.words.len() as u8), true, STAGED_ADDRESS, 0);
+    let write = staged(
+        MemoryAccess::plain(AddressSpace::Shared, 4, copy.words.len() as u8),
+        true,
+        STAGED_ADDRESS,
+        0,
+    );
     let pc = std::mem::replace(&mut context.pc, copy.pc);
     context.with_lanes(lanes, |context| {
         let warp = &mut *context.warp;
-        write.inputs().iter().zip([&copy.addresses].into_iter().chain(&copy.words)).for_each(|(&slot, row)| warp.registers.set_row(slot, row));
+        write
+            .inputs()
+            .iter()
+            .zip([&copy.addresses].into_iter().chain(&copy.words))
+            .for_each(|(&slot, row)| warp.registers.set_row(slot, row));
         warp.definedness.define(write.inputs(), lanes);
-        for &(word, lane, undefined) in copy.undefined.iter().filter(|entry| lanes >> entry.1 & 1 != 0) {
-            warp.definedness.set(STAGING + word as u16, lane, Some(undefined));
+        for &(word, lane, undefined) in copy
+            .undefined
+            .iter()
+            .filter(|entry| lanes >> entry.1 & 1 != 0)
+        {
+            warp.definedness
+                .set(STAGING + word as u16, lane, Some(undefined));
         }
         store(context, &write)
     })?;

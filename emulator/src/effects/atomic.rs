@@ -17,18 +17,33 @@ use crate::registers::lanes_of;
 use crate::run::Context;
 
 /// In `aux`, an index into this, and above it one into [`TYPES`].
-const OPERATIONS: [&str; 10] = ["add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"];
+const OPERATIONS: [&str; 10] = [
+    "add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas",
+];
 const EXCHANGE: usize = 8;
 const SWAP: usize = 9;
 /// Integers are all alike, but for the size and sign that the access has.
-const TYPES: [Type; 7] = [Type::B64, Type::F32, Type::F64, Type::F16, Type::F16x2, Type::BF16, Type::BF16x2];
+const TYPES: [Type; 7] = [
+    Type::B64,
+    Type::F32,
+    Type::F64,
+    Type::F16,
+    Type::F16x2,
+    Type::BF16,
+    Type::BF16x2,
+];
 
 pub(super) fn decode(d: &mut Decode) -> Decoded {
-    let mut access = MemoryAccess { space: modifiers::space(d), ..MemoryAccess::default() };
+    let mut access = MemoryAccess {
+        space: modifiers::space(d),
+        ..MemoryAccess::default()
+    };
     modifiers::ordering(d, &mut access, true);
     modifiers::cache_hints(d);
     d.take("noftz");
-    let operation = d.take_one(&OPERATIONS).ok_or_else(|| Refusal::new("it names no operation that is covered"))?;
+    let operation = d
+        .take_one(&OPERATIONS)
+        .ok_or_else(|| Refusal::new("it names no operation that is covered"))?;
     let ty = modifiers::elements(d, &mut access)?;
     let format = TYPES.iter().position(|&known| known == ty).unwrap_or(0);
     if (format == 0 && access.count > 1) || (format > 0 && operation > 2 && operation < EXCHANGE) {
@@ -57,8 +72,18 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
     let (size, count) = (usize::from(op.access.element), usize::from(op.access.count));
     for_each_target(context, op, true, |context, target| {
         if let Region::Local = target.region {
-            let (lane, summary) = (target.lanes.trailing_zeros() as usize, "atomic operation on local memory, which a GPU refuses");
-            return Err(context.fault(FindingKind::IllegalInstruction, summary, lane, "points to its own stack").into());
+            let (lane, summary) = (
+                target.lanes.trailing_zeros() as usize,
+                "atomic operation on local memory, which a GPU refuses",
+            );
+            return Err(context
+                .fault(
+                    FindingKind::IllegalInstruction,
+                    summary,
+                    lane,
+                    "points to its own stack",
+                )
+                .into());
         }
         if context.grid.checks {
             access::before_atomic(context, op, target, operation != EXCHANGE)?;
@@ -69,17 +94,27 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
         for lane in lanes_of(target.lanes) {
             let mut olds = [0; 8];
             for (index, old) in olds.iter_mut().enumerate().take(count) {
-                let operand = |first: usize| registers.row(op.slots[(usize::from(op.results) + first + index) % op.slots.len()])[lane];
+                let operand = |first: usize| {
+                    registers
+                        .row(op.slots[(usize::from(op.results) + first + index) % op.slots.len()])
+                        [lane]
+                };
                 let (b, c) = (operand(1) & low_bytes(size), operand(1 + count));
                 let combine = |old| match ty {
-                    _ if ty == Type::B64 || operation >= EXCHANGE => integer(operation, &op.access, old, b, c),
+                    _ if ty == Type::B64 || operation >= EXCHANGE => {
+                        integer(operation, &op.access, old, b, c)
+                    }
                     _ => float(operation, ty, flushes, old, b),
                 };
                 // SAFETY: the target is in bounds and aligned for `count` elements of `size` bytes.
-                *old = unsafe { raw::update(target.pointer(lane).add(index * size), size, combine) };
+                *old =
+                    unsafe { raw::update(target.pointer(lane).add(index * size), size, combine) };
                 changed |= combine(*old) & low_bytes(size) != *old;
             }
-            op.results().iter().zip(olds).for_each(|(&slot, old)| registers.row_mut(slot)[lane] = old);
+            op.results()
+                .iter()
+                .zip(olds)
+                .for_each(|(&slot, old)| registers.row_mut(slot)[lane] = old);
         }
         context.wrote |= changed;
         context.polled |= op.results > 0;
@@ -93,7 +128,13 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
 #[inline(always)]
 fn integer(operation: usize, access: &MemoryAccess, old: u64, b: u64, c: u64) -> u64 {
     let size = usize::from(access.element);
-    let is_less = || if access.signed { (sign_extend(b, size) as i64) < sign_extend(old, size) as i64 } else { b < old };
+    let is_less = || {
+        if access.signed {
+            (sign_extend(b, size) as i64) < sign_extend(old, size) as i64
+        } else {
+            b < old
+        }
+    };
     match operation {
         0 => old.wrapping_add(b),
         1 | 2 if is_less() == (operation == 1) => b,
@@ -119,17 +160,31 @@ fn float(operation: usize, ty: Type, flushes: bool, old: u64, b: u64) -> u64 {
             let result = f16::from_f64(apply(f16::from_bits(x).into(), f16::from_bits(y).into()));
             (result.is_nan(), result.to_bits())
         } else {
-            let result = bf16::from_f64(apply(bf16::from_bits(x).into(), bf16::from_bits(y).into()));
+            let result =
+                bf16::from_f64(apply(bf16::from_bits(x).into(), bf16::from_bits(y).into()));
             (result.is_nan(), result.to_bits())
         };
         u64::from(if is_nan { 0x7FFF } else { bits }) << shift
     };
     match ty {
         Type::F32 => {
-            let flush = |x: f32| if flushes && x.is_subnormal() { 0f32.copysign(x) } else { x };
+            let flush = |x: f32| {
+                if flushes && x.is_subnormal() {
+                    0f32.copysign(x)
+                } else {
+                    x
+                }
+            };
             // A double holds enough bits that rounding the sum twice is the same as rounding it once.
-            let result = apply(flush(f32::from_bits(old as u32)).into(), flush(f32::from_bits(b as u32)).into()) as f32;
-            if result.is_nan() { 0x7FFF_FFFF } else { flush(result).to_bits().into() }
+            let result = apply(
+                flush(f32::from_bits(old as u32)).into(),
+                flush(f32::from_bits(b as u32)).into(),
+            ) as f32;
+            if result.is_nan() {
+                0x7FFF_FFFF
+            } else {
+                flush(result).to_bits().into()
+            }
         }
         Type::F64 => apply(f64::from_bits(old), f64::from_bits(b)).to_bits(),
         Type::F16 | Type::BF16 => half(0),
@@ -140,10 +195,19 @@ fn float(operation: usize, ty: Type, flushes: bool, old: u64, b: u64) -> u64 {
 /// In `aux`, the scope's index, and above it a bit each for acquiring and releasing.
 pub(super) fn decode_fence(d: &mut Decode) -> Decoded {
     let order = d.take_one(&["acquire", "release", "sc", "acq_rel"]);
-    let scope = if d.take("gl") { Some(Scope::Device) } else { modifiers::scope(d) };
+    let scope = if d.take("gl") {
+        Some(Scope::Device)
+    } else {
+        modifiers::scope(d)
+    };
     // The emulator has no proxies: all of them see memory at once.
     if d.take("proxy") {
-        d.take_all(|word| word == "alias" || word.starts_with("async") || word == "global" || word.starts_with("shared"));
+        d.take_all(|word| {
+            word == "alias"
+                || word.starts_with("async")
+                || word == "global"
+                || word.starts_with("shared")
+        });
         return Ok(());
     }
     d.take_all(|word| word == "mbarrier_init" || word.starts_with("sync_restrict"));
@@ -158,7 +222,12 @@ pub(super) fn decode_fence(d: &mut Decode) -> Decoded {
 fn run_fence(context: &mut Context<'_>, op: &Op) -> Outcome {
     fence(Ordering::SeqCst);
     if context.grid.checks {
-        ordering::fence(context, Scope::ALL[op.aux as usize & 3], op.aux & 4 != 0, op.aux & 8 != 0);
+        ordering::fence(
+            context,
+            Scope::ALL[op.aux as usize & 3],
+            op.aux & 4 != 0,
+            op.aux & 8 != 0,
+        );
     }
     Ok(())
 }

@@ -13,12 +13,18 @@ use crate::program::Preset;
 use crate::registers::{LANES, Mask, lanes_of};
 use crate::run::Context;
 
-fn decode_access(d: &mut Decode) -> Result<(MemoryAccess, olivine_ptx::Type), crate::decode::Refusal> {
-    let mut access = MemoryAccess { space: modifiers::space(d), ..MemoryAccess::default() };
+fn decode_access(
+    d: &mut Decode,
+) -> Result<(MemoryAccess, olivine_ptx::Type), crate::decode::Refusal> {
+    let mut access = MemoryAccess {
+        space: modifiers::space(d),
+        ..MemoryAccess::default()
+    };
     modifiers::ordering(d, &mut access, false);
     modifiers::cache_hints(d);
     let ty = modifiers::elements(d, &mut access)?;
-    if access.scope.is_some() && !matches!(access.space, AddressSpace::Shared | AddressSpace::Local) {
+    if access.scope.is_some() && !matches!(access.space, AddressSpace::Shared | AddressSpace::Local)
+    {
         d.note_communication();
     }
     Ok((access, ty))
@@ -28,9 +34,20 @@ pub(super) fn decode_load(d: &mut Decode) -> Decoded {
     let (mut access, _) = decode_access(d)?;
     d.result_vector(0, access.count.into())?;
     if let Some(start) = d.kernel_parameter(1, access.size()) {
-        let MemoryAccess { element: size, signed, .. } = access;
-        for (result, offset) in std::mem::take(&mut d.draft.results).into_iter().zip((start..).step_by(size.into())) {
-            let parameter = d.preset(Preset::Parameter { offset, size, signed });
+        let MemoryAccess {
+            element: size,
+            signed,
+            ..
+        } = access;
+        for (result, offset) in std::mem::take(&mut d.draft.results)
+            .into_iter()
+            .zip((start..).step_by(size.into()))
+        {
+            let parameter = d.preset(Preset::Parameter {
+                offset,
+                size,
+                signed,
+            });
             d.emit_copy(result, parameter)?;
         }
         return Ok(());
@@ -100,7 +117,11 @@ fn load_inline(context: &mut Context<'_>, op: &Op) -> Outcome {
                 fence(Ordering::Acquire);
                 context.polled = true;
             }
-            if context.grid.checks { access::load(context, op, target) } else { Ok(()) }
+            if context.grid.checks {
+                access::load(context, op, target)
+            } else {
+                Ok(())
+            }
         },
     )
 }
@@ -114,7 +135,13 @@ fn load_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target: 
         if target.lanes == Mask::MAX && !op.access.signed {
             (0..LANES).for_each(|lane| row[lane] = read(lane));
         } else {
-            lanes_of(target.lanes).for_each(|lane| row[lane] = if op.access.signed { sign_extend(read(lane), SIZE) } else { read(lane) });
+            lanes_of(target.lanes).for_each(|lane| {
+                row[lane] = if op.access.signed {
+                    sign_extend(read(lane), SIZE)
+                } else {
+                    read(lane)
+                }
+            });
         }
     }
 }
@@ -151,8 +178,14 @@ fn store_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target:
         let row = context.warp.registers.row(slot);
         // SAFETY: the target is in bounds and aligned for the access, which has one element for each
         // input after the address.
-        let write = |lane: usize| unsafe { raw::store(target.pointer(lane).add(index * SIZE), SIZE, row[lane]) };
-        if target.lanes == Mask::MAX { (0..LANES).for_each(write) } else { lanes_of(target.lanes).for_each(write) }
+        let write = |lane: usize| unsafe {
+            raw::store(target.pointer(lane).add(index * SIZE), SIZE, row[lane])
+        };
+        if target.lanes == Mask::MAX {
+            (0..LANES).for_each(write)
+        } else {
+            lanes_of(target.lanes).for_each(write)
+        }
     }
 }
 
@@ -160,19 +193,45 @@ fn store_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target:
 pub(super) const STAGED_ADDRESS: crate::op::Slot = STAGING + 7;
 
 /// An access of up to four elements between the staging rows and the address in `address`.
-pub(super) fn staged(access: MemoryAccess, writes: bool, address: crate::op::Slot, offset: i64) -> Op {
-    let mut op = Op { access, offset, ..Op::new(Action::Exit) };
+pub(super) fn staged(
+    access: MemoryAccess,
+    writes: bool,
+    address: crate::op::Slot,
+    offset: i64,
+) -> Op {
+    let mut op = Op {
+        access,
+        offset,
+        ..Op::new(Action::Exit)
+    };
     let rows = [address, STAGING, STAGING + 1, STAGING + 2, STAGING + 3];
     let rows = &rows[..=access.count.into()];
-    if writes { op.set_operands(&[], rows) } else { op.set_operands(&rows[1..], &[address]) }
+    if writes {
+        op.set_operands(&[], rows)
+    } else {
+        op.set_operands(&rows[1..], &[address])
+    }
     op
 }
 
 /// Reads a value of `size` bytes at a generic address, for one lane. It is left in the first staging row too.
-pub(super) fn read_value(context: &mut Context<'_>, lane: usize, address: u64, size: u8) -> Outcome<u64> {
+pub(super) fn read_value(
+    context: &mut Context<'_>,
+    lane: usize,
+    address: u64,
+    size: u8,
+) -> Outcome<u64> {
     context.warp.registers.row_mut(STAGED_ADDRESS)[lane] = address;
-    context.warp.definedness.define(&[STAGED_ADDRESS], 1 << lane);
-    let op = staged(MemoryAccess::plain(AddressSpace::Generic, size, 1), false, STAGED_ADDRESS, 0);
+    context
+        .warp
+        .definedness
+        .define(&[STAGED_ADDRESS], 1 << lane);
+    let op = staged(
+        MemoryAccess::plain(AddressSpace::Generic, size, 1),
+        false,
+        STAGED_ADDRESS,
+        0,
+    );
     context.with_lanes(1 << lane, |context| load(context, &op))?;
     Ok(context.warp.registers.row(STAGING)[lane] & low_bytes(size.into()))
 }

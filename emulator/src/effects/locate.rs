@@ -13,7 +13,10 @@ use crate::run::Context;
 pub(crate) enum Region {
     /// The allocation that holds this address, which is in the worker's cache.
     Global(u64),
-    Shared { rank: usize, variable: usize },
+    Shared {
+        rank: usize,
+        variable: usize,
+    },
     Local,
     Parameters,
 }
@@ -78,11 +81,26 @@ fn window_of(space: AddressSpace) -> (u64, u64) {
 #[inline(always)]
 fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outcome<Target> {
     let first = lanes.trailing_zeros() as usize % LANES;
-    let Some(Bounds { region, data, start, len }) = bounds(context, op, first, writes) else {
-        return Err(describe::bad_access(context, op, first, writes, BadAccess::Place));
+    let Some(Bounds {
+        region,
+        data,
+        start,
+        len,
+    }) = bounds(context, op, first, writes)
+    else {
+        return Err(describe::bad_access(
+            context,
+            op,
+            first,
+            writes,
+            BadAccess::Place,
+        ));
     };
     let (size, (mask, base)) = (op.access.size() as u64, window_of(op.access.space));
-    let addresses = context.warp.registers.row(op.slots[usize::from(op.results) % op.slots.len()]);
+    let addresses = context
+        .warp
+        .registers
+        .row(op.slots[usize::from(op.results) % op.slots.len()]);
     let (start, mut offsets) = (start.wrapping_sub(base), [0; LANES]);
     // An offset is bad if it, or the room after it, is negative. Both tests are kept in sign bits,
     // and the addresses' low bits with them, so that the loop vectorises.
@@ -94,7 +112,12 @@ fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outc
         signs |= offsets[lane] | last.wrapping_sub(offsets[lane]);
         low_bits |= address;
     }
-    let mut target = Target { region, lanes, data, offsets };
+    let mut target = Target {
+        region,
+        lanes,
+        data,
+        offsets,
+    };
     if signs as i64 <= -1 || low_bits & (size - 1) != 0 || matches!(region, Region::Local) {
         sort_out(context, op, &mut target, start, len, writes)?;
     }
@@ -103,7 +126,14 @@ fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outc
 
 /// Keeps the lanes whose access is good, one by one, and fails if the first is not.
 #[inline(never)]
-fn sort_out(context: &mut Context<'_>, op: &Op, target: &mut Target, start: u64, len: u64, writes: bool) -> Outcome {
+fn sort_out(
+    context: &mut Context<'_>,
+    op: &Op,
+    target: &mut Target,
+    start: u64,
+    len: u64,
+    writes: bool,
+) -> Outcome {
     let size = op.access.size() as u64;
     let first = target.lanes.trailing_zeros() as usize;
     let stacks = matches!(target.region, Region::Local).then_some(&context.warp.stacks);
@@ -114,7 +144,11 @@ fn sort_out(context: &mut Context<'_>, op: &Op, target: &mut Target, start: u64,
         if inside && start.wrapping_add(offset) & (size - 1) == 0 {
             target.offsets[lane] += stacks.map_or(0, |stacks| stacks.start_of(lane) as u64);
         } else if lane == first {
-            let what = if inside { BadAccess::Alignment } else { BadAccess::Place };
+            let what = if inside {
+                BadAccess::Alignment
+            } else {
+                BadAccess::Place
+            };
             return Err(describe::bad_access(context, op, lane, writes, what));
         } else {
             target.lanes &= !(1 << lane);
@@ -136,9 +170,21 @@ fn bounds(context: &mut Context<'_>, op: &Op, lane: usize, writes: bool) -> Opti
     let address = generic_address(context, op, lane);
     let whole_words = op.access.in_swap_loop;
     if address < window::DEVICE_END {
-        let allocation = context.tools.cache.find(&context.grid.device.memory, address)?;
-        let len = if whole_words { allocation.word_len() } else { allocation.len };
-        let bounds = Bounds { region: Region::Global(address), data: allocation.data(), start: allocation.base, len };
+        let allocation = context
+            .tools
+            .cache
+            .find(&context.grid.device.memory, address)?;
+        let len = if whole_words {
+            allocation.word_len()
+        } else {
+            allocation.len
+        };
+        let bounds = Bounds {
+            region: Region::Global(address),
+            data: allocation.data(),
+            start: allocation.base,
+            len,
+        };
         return (!writes || !matches!(allocation.purpose, Purpose::Constant(_))).then_some(bounds);
     }
     if op.access.space == AddressSpace::Global {
@@ -146,19 +192,47 @@ fn bounds(context: &mut Context<'_>, op: &Op, lane: usize, writes: bool) -> Opti
     }
     if window::contains(window::SHARED, address) {
         let shared = address - window::SHARED;
-        let rank = ((shared >> window::SHARED_RANK_SHIFT) as usize).checked_sub(1).unwrap_or(context.warp.rank);
+        let rank = ((shared >> window::SHARED_RANK_SHIFT) as usize)
+            .checked_sub(1)
+            .unwrap_or(context.warp.rank);
         let variable = window::shared_index(shared);
-        let block = context.cluster.blocks.get_mut(rank).filter(|block| block.live_warps != 0)?;
+        let block = context
+            .cluster
+            .blocks
+            .get_mut(rank)
+            .filter(|block| block.live_warps != 0)?;
         let memory = block.shared.get_mut(variable)?;
-        let len = if whole_words { memory.len.next_multiple_of(4) } else { memory.len } as u64;
+        let len = if whole_words {
+            memory.len.next_multiple_of(4)
+        } else {
+            memory.len
+        } as u64;
         let start = address >> window::SHARED_OFFSET_BITS << window::SHARED_OFFSET_BITS;
-        Some(Bounds { region: Region::Shared { rank, variable }, data: memory.bytes.as_mut_slice().as_mut_ptr(), start, len })
+        Some(Bounds {
+            region: Region::Shared { rank, variable },
+            data: memory.bytes.as_mut_slice().as_mut_ptr(),
+            start,
+            len,
+        })
     } else if window::contains(window::LOCAL, address) {
         let data = context.warp.stacks.bytes.as_mut_slice().as_mut_ptr();
-        Some(Bounds { region: Region::Local, data, start: window::LOCAL + window::STACK_START, len: 0 })
+        Some(Bounds {
+            region: Region::Local,
+            data,
+            start: window::LOCAL + window::STACK_START,
+            len: 0,
+        })
     } else if window::contains(window::PARAMETERS, address) && !writes {
-        let (data, len) = (context.grid.parameters.as_slice().as_ptr().cast_mut(), context.grid.launch.parameters.len() as u64);
-        Some(Bounds { region: Region::Parameters, data, start: window::PARAMETERS, len })
+        let (data, len) = (
+            context.grid.parameters.as_slice().as_ptr().cast_mut(),
+            context.grid.launch.parameters.len() as u64,
+        );
+        Some(Bounds {
+            region: Region::Parameters,
+            data,
+            start: window::PARAMETERS,
+            len,
+        })
     } else {
         None
     }

@@ -39,11 +39,17 @@ struct State {
 impl State {
     fn from_word(word: u64) -> Self {
         let (pending, expected) = (word as i64 & (FIELD - 1), word as i64 >> 20 & (FIELD - 1));
-        Self { pending, expected, bytes: (word as i64) << 1 >> 41, parity: word >> 63 }
+        Self {
+            pending,
+            expected,
+            bytes: (word as i64) << 1 >> 41,
+            parity: word >> 63,
+        }
     }
 
     fn to_word(self) -> u64 {
-        (self.pending | self.expected << 20 | (self.bytes & ((1 << 23) - 1)) << 40) as u64 | self.parity << 63
+        (self.pending | self.expected << 20 | (self.bytes & ((1 << 23) - 1)) << 40) as u64
+            | self.parity << 63
     }
 
     /// `None` if a count leaves its range.
@@ -52,7 +58,8 @@ impl State {
             ARRIVES => operand,
             both => i64::from(both & ARRIVES),
         };
-        self.bytes += operand * (i64::from(aux & EXPECTS_BYTES != 0) - i64::from(aux & COMPLETES_BYTES != 0));
+        self.bytes +=
+            operand * (i64::from(aux & EXPECTS_BYTES != 0) - i64::from(aux & COMPLETES_BYTES != 0));
         self.expected -= if aux & DROPS != 0 { arrivals } else { 0 };
         self.pending -= arrivals;
         if self.pending == 0 && self.bytes == 0 {
@@ -69,31 +76,72 @@ fn decode_access(d: &mut Decode, address: usize, acquires: bool, releases: bool)
     d.take("b64");
     let space = d.input_address(address, space)?;
     let (acquires, releases) = (acquires && ordered, releases && ordered);
-    d.draft.op.access = MemoryAccess { scope, acquires, releases, ..MemoryAccess::plain(space, 8, 1) };
+    d.draft.op.access = MemoryAccess {
+        scope,
+        acquires,
+        releases,
+        ..MemoryAccess::plain(space, 8, 1)
+    };
     Ok(())
 }
 
 pub(super) fn decode(d: &mut Decode) -> Decoded {
-    let kinds = ["init", "inval", "pending_count", "arrive", "arrive_drop", "test_wait", "try_wait", "expect_tx", "complete_tx"];
-    let aux = match d.take_one(&kinds).ok_or_else(|| Refusal::new("it names no operation that is covered"))? {
+    let kinds = [
+        "init",
+        "inval",
+        "pending_count",
+        "arrive",
+        "arrive_drop",
+        "test_wait",
+        "try_wait",
+        "expect_tx",
+        "complete_tx",
+    ];
+    let aux = match d
+        .take_one(&kinds)
+        .ok_or_else(|| Refusal::new("it names no operation that is covered"))?
+    {
         kind @ (0 | 1) => {
             decode_access(d, 0, false, false)?;
             d.draft.op.access.scope = None;
-            if kind == 0 { d.input(1, Type::U32)? } else { d.input_constant(0) }
+            if kind == 0 {
+                d.input(1, Type::U32)?
+            } else {
+                d.input_constant(0)
+            }
             return d.emit_action(Action::Effect(initialise), 0);
         }
         2 => {
             d.take("b64");
             d.bind(&[Type::B64])?;
-            return d.emit(|registers, op| registers.each(op, &|[word, ..]| State::from_word(word).pending as u64), 0);
+            return d.emit(
+                |registers, op| {
+                    registers.each(op, &|[word, ..]| State::from_word(word).pending as u64)
+                },
+                0,
+            );
         }
         kind @ (3 | 4) => {
             d.take("noComplete");
             let address = usize::from(!matches!(d.operand(0)?, Operand::Address { .. }));
-            if address == 1 { d.result(0)? } else { d.draft.results.push(SINK.into()) }
+            if address == 1 {
+                d.result(0)?
+            } else {
+                d.draft.results.push(SINK.into())
+            }
             decode_access(d, address, false, true)?;
-            if d.operand_count() > address + 1 { d.input(address + 1, Type::U32)? } else { d.input_constant(1) }
-            ARRIVES | if kind == 4 { DROPS } else { 0 } | if d.take("expect_tx") { EXPECTS_BYTES } else { 0 }
+            if d.operand_count() > address + 1 {
+                d.input(address + 1, Type::U32)?
+            } else {
+                d.input_constant(1)
+            }
+            ARRIVES
+                | if kind == 4 { DROPS } else { 0 }
+                | if d.take("expect_tx") {
+                    EXPECTS_BYTES
+                } else {
+                    0
+                }
         }
         5 | 6 => {
             d.result(0)?;
@@ -101,13 +149,21 @@ pub(super) fn decode(d: &mut Decode) -> Decoded {
             d.input(2, Type::B64)?;
             // A hint on how long to wait.
             drop(d.operand(3));
-            if d.take("parity") { TESTS_PARITY } else { TESTS_STATE }
+            if d.take("parity") {
+                TESTS_PARITY
+            } else {
+                TESTS_STATE
+            }
         }
         kind => {
             d.draft.results.push(SINK.into());
             decode_access(d, 0, false, false)?;
             d.input(1, Type::U32)?;
-            if kind == 7 { EXPECTS_BYTES } else { COMPLETES_BYTES }
+            if kind == 7 {
+                EXPECTS_BYTES
+            } else {
+                COMPLETES_BYTES
+            }
         }
     };
     d.emit_action(Action::Effect(run), aux)
@@ -127,7 +183,13 @@ pub(super) fn decode_copy_arrival(d: &mut Decode) -> Decoded {
 fn initialise(context: &mut Context<'_>, op: &Op) -> Outcome {
     let words = context.warp.registers.row(op.slots[1]).map(|count| {
         let count = count as i64 & (FIELD - 1);
-        State { pending: count, expected: count, bytes: 0, parity: 0 }.to_word()
+        State {
+            pending: count,
+            expected: count,
+            bytes: 0,
+            parity: 0,
+        }
+        .to_word()
     });
     context.warp.registers.set_row(STAGING, &words);
     context.warp.definedness.define(&[STAGING], Mask::MAX);
@@ -137,26 +199,45 @@ fn initialise(context: &mut Context<'_>, op: &Op) -> Outcome {
 fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
     let tests = op.aux & (TESTS_STATE | TESTS_PARITY) != 0;
     for_each_target(context, op, true, |context, target| {
-        let misuse = |context: &Context<'_>, summary, lane| context.fault(FindingKind::Barrier, summary, lane, "uses it here").into();
+        let misuse = |context: &Context<'_>, summary, lane| {
+            context
+                .fault(FindingKind::Barrier, summary, lane, "uses it here")
+                .into()
+        };
         if !matches!(target.region, Region::Shared { .. }) {
-            return Err(misuse(context, "an mbarrier is outside shared memory", target.lanes.trailing_zeros() as usize));
+            return Err(misuse(
+                context,
+                "an mbarrier is outside shared memory",
+                target.lanes.trailing_zeros() as usize,
+            ));
         }
         if context.grid.checks {
             access::before_mbarrier(context, op, target, !tests)?;
         }
         let mut completed: Mask = 0;
         for lane in lanes_of(target.lanes) {
-            let (pointer, operand) = (target.pointer(lane), context.warp.registers.row(op.slots[2])[lane]);
+            let (pointer, operand) = (
+                target.pointer(lane),
+                context.warp.registers.row(op.slots[2])[lane],
+            );
             // SAFETY: the target is in bounds and aligned for eight bytes.
             let word = unsafe { raw::load(pointer, 8) };
             let state = State::from_word(word);
             if tests {
-                let parity = if op.aux & TESTS_PARITY != 0 { operand & 1 } else { operand >> 63 };
+                let parity = if op.aux & TESTS_PARITY != 0 {
+                    operand & 1
+                } else {
+                    operand >> 63
+                };
                 completed |= Mask::from(parity != state.parity) << lane;
                 continue;
             }
             let Some(next) = state.after(op.aux, (operand as u32).into()) else {
-                return Err(misuse(context, "an mbarrier gets more arrivals or bytes than it expects", lane));
+                return Err(misuse(
+                    context,
+                    "an mbarrier gets more arrivals or bytes than it expects",
+                    lane,
+                ));
             };
             // SAFETY: as above. Only this worker runs the cluster, so no other access comes between.
             unsafe { raw::store(pointer, 8, next.to_word()) };
@@ -166,7 +247,9 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
         context.warp.definedness.define(op.results(), target.lanes);
         if tests {
             context.polled |= completed != target.lanes;
-            context.with_lanes(target.lanes, |context| context.warp.registers.set_predicate(op.slots[0], completed));
+            context.with_lanes(target.lanes, |context| {
+                context.warp.registers.set_predicate(op.slots[0], completed)
+            });
             if context.grid.checks {
                 access::acquire(context, op, target, completed);
             }

@@ -8,7 +8,17 @@ use crate::op::{AddressSpace, MemoryAccess, Scope};
 /// Takes the state space. Constants are in global memory, and a kernel's parameters in a window of
 /// the generic space.
 pub(super) fn space(d: &mut Decode) -> AddressSpace {
-    match d.take_one(&["global", "const", "shared", "shared::cta", "shared::cluster", "local", "param::func", "param", "param::entry"]) {
+    match d.take_one(&[
+        "global",
+        "const",
+        "shared",
+        "shared::cta",
+        "shared::cluster",
+        "local",
+        "param::func",
+        "param",
+        "param::entry",
+    ]) {
         Some(0 | 1) => AddressSpace::Global,
         Some(2..=4) => AddressSpace::Shared,
         Some(5 | 6) => AddressSpace::Local,
@@ -18,7 +28,8 @@ pub(super) fn space(d: &mut Decode) -> AddressSpace {
 }
 
 pub(super) fn scope(d: &mut Decode) -> Option<Scope> {
-    d.take_one(&["cta", "cluster", "gpu", "sys"]).map(|index| Scope::ALL[index.min(2)])
+    d.take_one(&["cta", "cluster", "gpu", "sys"])
+        .map(|index| Scope::ALL[index.min(2)])
 }
 
 /// Takes the memory order and the scope. With an order, or with `strong`, the access is strong.
@@ -28,7 +39,8 @@ pub(super) fn ordering(d: &mut Decode, access: &mut MemoryAccess, strong: bool) 
     let order = d.take_one(&["acquire", "acq_rel", "release", "relaxed", "volatile"]);
     if strong || order.is_some() {
         access.scope = scope(d).or(Some(Scope::Device));
-        (access.acquires, access.releases) = (matches!(order, Some(0 | 1)), matches!(order, Some(1 | 2)));
+        (access.acquires, access.releases) =
+            (matches!(order, Some(0 | 1)), matches!(order, Some(1 | 2)));
         if access.acquires || access.releases {
             d.note_communication();
         }
@@ -41,13 +53,17 @@ pub(super) fn cache_hints(d: &mut Decode) {
         drop(d.operand(d.operand_count().saturating_sub(1)));
     }
     d.take_all(|word| {
-        word.starts_with("L1::") || word.starts_with("L2::") || matches!(word, "ca" | "cg" | "cs" | "lu" | "cv" | "wb" | "wt" | "nc")
+        word.starts_with("L1::")
+            || word.starts_with("L2::")
+            || matches!(word, "ca" | "cg" | "cs" | "lu" | "cv" | "wb" | "wt" | "nc")
     });
 }
 
 /// Takes the vector's length and the type, and gives the type of one element.
 pub(super) fn elements(d: &mut Decode, access: &mut MemoryAccess) -> Result<Type, Refusal> {
-    let count = d.take_one(&["v2", "v4", "v8"]).map_or(1, |index| 2 << index);
+    let count = d
+        .take_one(&["v2", "v4", "v8"])
+        .map_or(1, |index| 2 << index);
     let (ty, count) = match d.take_type()? {
         Type::Pred => return Err(Refusal::invalid("a predicate cannot be in memory")),
         Type::B128 => (Type::B64, 2 * count),

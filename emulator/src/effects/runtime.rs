@@ -26,19 +26,40 @@ pub(crate) fn function(name: &str, arguments: usize) -> Option<Effect> {
 }
 
 fn argument(context: &mut Context<'_>, op: &Op, lane: usize, index: usize) -> Outcome<u64> {
-    let bytes = context.frame_range(lane, context.grid.program.calls[op.aux as usize].arguments[index]);
+    let bytes = context.frame_range(
+        lane,
+        context.grid.program.calls[op.aux as usize].arguments[index],
+    );
     let stacks = &context.warp.stacks;
-    if stacks.undefined.as_ref().is_some_and(|undefined| undefined[bytes.clone()].iter().any(|&bits| bits != 0)) {
-        return Err(definedness::report(context, lane, Undefined::new(u64::MAX, Cause::Register, context.pc), Use::Argument));
+    if stacks
+        .undefined
+        .as_ref()
+        .is_some_and(|undefined| undefined[bytes.clone()].iter().any(|&bits| bits != 0))
+    {
+        return Err(definedness::report(
+            context,
+            lane,
+            Undefined::new(u64::MAX, Cause::Register, context.pc),
+            Use::Argument,
+        ));
     }
-    Ok(stacks.bytes.as_slice()[bytes].iter().take(8).rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+    Ok(stacks.bytes.as_slice()[bytes]
+        .iter()
+        .take(8)
+        .rev()
+        .fold(0, |value, &byte| value << 8 | u64::from(byte)))
 }
 
 fn set_result(context: &mut Context<'_>, op: &Op, lane: usize, value: u64) {
-    let Some(&span) = context.grid.program.calls[op.aux as usize].results.first() else { return };
+    let Some(&span) = context.grid.program.calls[op.aux as usize].results.first() else {
+        return;
+    };
     let bytes = context.frame_range(lane, span);
     let stacks = &mut context.warp.stacks;
-    stacks.bytes.as_mut_slice()[bytes.clone()].iter_mut().zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+    stacks.bytes.as_mut_slice()[bytes.clone()]
+        .iter_mut()
+        .zip(value.to_le_bytes())
+        .for_each(|(byte, new)| *byte = new);
     if let Some(undefined) = &mut stacks.undefined {
         undefined[bytes].fill(0);
     }
@@ -55,14 +76,19 @@ struct Reader<'a, 'b> {
 impl Reader<'_, '_> {
     fn read(&mut self, address: u64, size: u8) -> Outcome<u64> {
         let value = read_value(self.context, self.lane, address, size)?;
-        self.context.with_lanes(1 << self.lane, |context| definedness::require(context, STAGING, Use::Argument))?;
+        self.context.with_lanes(1 << self.lane, |context| {
+            definedness::require(context, STAGING, Use::Argument)
+        })?;
         Ok(value)
     }
 }
 
 impl Arguments for Reader<'_, '_> {
     fn next(&mut self, size: u8) -> Outcome<u64> {
-        let address = self.cursor.checked_next_multiple_of(size.into()).unwrap_or(0);
+        let address = self
+            .cursor
+            .checked_next_multiple_of(size.into())
+            .unwrap_or(0);
         self.cursor = address.wrapping_add(size.into());
         self.read(address, size)
     }
@@ -81,12 +107,19 @@ impl Arguments for Reader<'_, '_> {
 
 fn print(context: &mut Context<'_>, op: &Op) -> Outcome {
     for lane in lanes_of(context.active()) {
-        let (format, cursor) = (argument(context, op, lane, 0)?, argument(context, op, lane, 1)?);
+        let (format, cursor) = (
+            argument(context, op, lane, 0)?,
+            argument(context, op, lane, 1)?,
+        );
         if format == 0 {
             set_result(context, op, lane, u64::MAX);
             continue;
         }
-        let mut reader = Reader { context, lane, cursor };
+        let mut reader = Reader {
+            context,
+            lane,
+            cursor,
+        };
         let (text, count) = printf::format(&reader.string(format, usize::MAX)?, &mut reader)?;
         if context.grid.printed_bytes.fetch_add(text.len(), Relaxed) < limits::PRINTED_BYTES {
             (context.grid.device.config.print)(&String::from_utf8_lossy(&text));
@@ -100,7 +133,11 @@ fn print(context: &mut Context<'_>, op: &Op) -> Outcome {
 fn allocate(context: &mut Context<'_>, op: &Op) -> Outcome {
     for lane in lanes_of(context.active()) {
         let len = argument(context, op, lane, 0)?;
-        let address = context.grid.device.memory.allocate_on_heap(len, context.grid.launch.heap_bytes);
+        let address = context
+            .grid
+            .device
+            .memory
+            .allocate_on_heap(len, context.grid.launch.heap_bytes);
         set_result(context, op, lane, address.unwrap_or(0));
     }
     Ok(())
@@ -110,9 +147,20 @@ fn free(context: &mut Context<'_>, op: &Op) -> Outcome {
     for lane in lanes_of(context.active()) {
         let address = argument(context, op, lane, 0)?;
         if address != 0
-            && let Err(error) = context.grid.device.memory.free(address, |purpose| *purpose == Purpose::Heap)
+            && let Err(error) = context
+                .grid
+                .device
+                .memory
+                .free(address, |purpose| *purpose == Purpose::Heap)
         {
-            return Err(context.fault(FindingKind::OutOfBounds, format!("out of bounds: {error}"), lane, "frees it here").into());
+            return Err(context
+                .fault(
+                    FindingKind::OutOfBounds,
+                    format!("out of bounds: {error}"),
+                    lane,
+                    "frees it here",
+                )
+                .into());
         }
     }
     Ok(())
@@ -122,11 +170,23 @@ fn fail_assertion(context: &mut Context<'_>, op: &Op) -> Outcome {
     let lane = context.first_lane();
     let mut text = |index| -> Outcome<String> {
         let address = argument(context, op, lane, index)?;
-        let bytes = Reader { context, lane, cursor: 0 }.string(address, 4096)?;
+        let bytes = Reader {
+            context,
+            lane,
+            cursor: 0,
+        }
+        .string(address, 4096)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     let (condition, file, function) = (text(0)?, text(1)?, text(3)?);
     let line = argument(context, op, lane, 2)?;
-    let fault = context.fault(FindingKind::Assertion, format!("assertion `{condition}` failed"), lane, "fails it");
-    Err(fault.note(format!("at {file}:{line}, in `{function}`")).into())
+    let fault = context.fault(
+        FindingKind::Assertion,
+        format!("assertion `{condition}` failed"),
+        lane,
+        "fails it",
+    );
+    Err(fault
+        .note(format!("at {file}:{line}, in `{function}`"))
+        .into())
 }

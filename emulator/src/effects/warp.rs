@@ -15,7 +15,9 @@ fn take_mode(d: &mut Decode, modes: &[&str]) -> Result<u32, Refusal> {
     if !d.take("sync") {
         return Err(Refusal::new("only the form with `.sync` is covered"));
     }
-    d.take_one(modes).map(|mode| mode as u32).ok_or_else(|| Refusal::new("it has no mode that is covered"))
+    d.take_one(modes)
+        .map(|mode| mode as u32)
+        .ok_or_else(|| Refusal::new("it has no mode that is covered"))
 }
 
 fn emit(d: &mut Decode, effect: Effect, aux: u32) -> Decoded {
@@ -26,7 +28,11 @@ fn emit(d: &mut Decode, effect: Effect, aux: u32) -> Decoded {
 /// For each lane, the members that it names and that take part.
 fn parties(context: &Context<'_>, op: &Op) -> [Mask; LANES] {
     let active = context.active();
-    context.warp.registers.row(op.slots[usize::from(op.operands) - 1]).map(|mask| mask as Mask & active)
+    context
+        .warp
+        .registers
+        .row(op.slots[usize::from(op.operands) - 1])
+        .map(|mask| mask as Mask & active)
 }
 
 fn mask_where(test: impl Fn(usize) -> bool) -> Mask {
@@ -46,19 +52,40 @@ pub(super) fn decode_shuffle(d: &mut Decode) -> Decoded {
 fn shuffle(context: &mut Context<'_>, op: &Op) -> Outcome {
     let &[result, in_range, value, offset, bounds, ..] = &op.slots;
     let (registers, parties) = (&context.warp.registers, parties(context, op));
-    let (values, offsets, limits) = (registers.row(value), registers.row(offset), registers.row(bounds));
+    let (values, offsets, limits) = (
+        registers.row(value),
+        registers.row(offset),
+        registers.row(bounds),
+    );
     let (mut sources, mut results, mut valid, mut absent) = ([0; LANES], [0; LANES], 0, 0);
     for lane in 0..LANES {
         let (own, offset) = (lane as i32, offsets[lane] as i32 & 31);
         let (clamp, segment) = (limits[lane] as i32 & 31, (limits[lane] >> 8) as i32 & 31);
         let (first, last) = (own & segment, own & segment | clamp & !segment);
-        let wanted = [own - offset, own + offset, own ^ offset, first | offset & !segment][op.aux as usize % 4];
-        let is_valid = if op.aux == 0 { wanted >= last } else { wanted <= last };
-        let source = if is_valid { wanted as usize % LANES } else { lane };
+        let wanted = [
+            own - offset,
+            own + offset,
+            own ^ offset,
+            first | offset & !segment,
+        ][op.aux as usize % 4];
+        let is_valid = if op.aux == 0 {
+            wanted >= last
+        } else {
+            wanted <= last
+        };
+        let source = if is_valid {
+            wanted as usize % LANES
+        } else {
+            lane
+        };
         valid |= Mask::from(is_valid) << lane;
         absent |= (!parties[lane] >> source & 1) << lane;
         sources[lane] = source;
-        results[lane] = if context.active() >> source & 1 == 0 { 0 } else { values[source] };
+        results[lane] = if context.active() >> source & 1 == 0 {
+            0
+        } else {
+            values[source]
+        };
     }
     if context.grid.checks {
         definedness::require(context, bounds, Use::Address)?;
@@ -68,12 +95,23 @@ fn shuffle(context: &mut Context<'_>, op: &Op) -> Outcome {
         if (absent | definedness.lanes(value) | definedness.lanes(offset)) & lanes == 0 {
             definedness.define(&[result], lanes);
         } else {
-            let moved: [_; LANES] = std::array::from_fn(|lane| match definedness.get(offset, lane) {
-                Some(undefined) => Some(undefined.spread()),
-                None if absent >> lane & 1 != 0 => Some(Undefined::new(u64::MAX, Cause::AbsentLane(sources[lane] as u8), pc)),
-                None => definedness.get(value, sources[lane]),
+            let moved: [_; LANES] =
+                std::array::from_fn(|lane| match definedness.get(offset, lane) {
+                    Some(undefined) => Some(undefined.spread()),
+                    None if absent >> lane & 1 != 0 => Some(Undefined::new(
+                        u64::MAX,
+                        Cause::AbsentLane(sources[lane] as u8),
+                        pc,
+                    )),
+                    None => definedness.get(value, sources[lane]),
+                });
+            lanes_of(lanes).for_each(|lane| {
+                definedness.set(
+                    result,
+                    lane,
+                    moved[lane].and_then(|moved| moved.masked(low_bytes(4))),
+                )
             });
-            lanes_of(lanes).for_each(|lane| definedness.set(result, lane, moved[lane].and_then(|moved| moved.masked(low_bytes(4)))));
         }
     }
     context.warp.registers.set_row(result, &results);
@@ -93,21 +131,38 @@ fn vote(context: &mut Context<'_>, op: &Op) -> Outcome {
     let votes = context.warp.registers.predicate(op.slots[1]);
     // Lanes past the end of the data often vote junk that is then masked off, so this is exact.
     let unknown = context.warp.definedness.lanes(op.slots[1]) & lanes;
-    let cause = context.warp.definedness.get(op.slots[1], unknown.trailing_zeros() as usize % LANES);
+    let cause = context
+        .warp
+        .definedness
+        .get(op.slots[1], unknown.trailing_zeros() as usize % LANES);
     let outcome = |lane: usize, votes: Mask| {
         let (party, ayes) = (parties[lane], votes & parties[lane]);
-        [(ayes == party).into(), (ayes != 0).into(), (ayes == party || ayes == 0).into(), ayes][op.aux as usize % 4]
+        [
+            (ayes == party).into(),
+            (ayes != 0).into(),
+            (ayes == party || ayes == 0).into(),
+            ayes,
+        ][op.aux as usize % 4]
     };
     if op.aux == 3 {
-        context.warp.registers.set_row(op.slots[0], &std::array::from_fn(|lane| outcome(lane, votes).into()));
+        context.warp.registers.set_row(
+            op.slots[0],
+            &std::array::from_fn(|lane| outcome(lane, votes).into()),
+        );
     } else {
-        context.warp.registers.set_predicate(op.slots[0], mask_where(|lane| outcome(lane, votes) != 0));
+        context
+            .warp
+            .registers
+            .set_predicate(op.slots[0], mask_where(|lane| outcome(lane, votes) != 0));
     }
     context.define_results(op);
     if let Some(cause) = cause.filter(|_| unknown != 0) {
         for lane in lanes_of(lanes) {
             let bits = outcome(lane, votes | unknown) ^ outcome(lane, votes & !unknown);
-            context.warp.definedness.set(op.slots[0], lane, cause.spread().masked(bits.into()));
+            context
+                .warp
+                .definedness
+                .set(op.slots[0], lane, cause.spread().masked(bits.into()));
         }
     }
     Ok(())
@@ -123,10 +178,22 @@ pub(super) fn decode_match(d: &mut Decode) -> Decoded {
 
 fn match_values(context: &mut Context<'_>, op: &Op) -> Outcome {
     let parties = parties(context, op);
-    let values = context.warp.registers.row(op.slots[2]).map(|value| value & low_bytes(op.aux as usize >> 8));
-    let equal: [Mask; LANES] = std::array::from_fn(|lane| mask_where(|other| values[other] == values[lane]) & parties[lane]);
+    let values = context
+        .warp
+        .registers
+        .row(op.slots[2])
+        .map(|value| value & low_bytes(op.aux as usize >> 8));
+    let equal: [Mask; LANES] = std::array::from_fn(|lane| {
+        mask_where(|other| values[other] == values[lane]) & parties[lane]
+    });
     let unanimous = mask_where(|lane| equal[lane] == parties[lane]);
-    let results: Row = std::array::from_fn(|lane| if op.aux & 1 == 0 || unanimous >> lane & 1 != 0 { equal[lane].into() } else { 0 });
+    let results: Row = std::array::from_fn(|lane| {
+        if op.aux & 1 == 0 || unanimous >> lane & 1 != 0 {
+            equal[lane].into()
+        } else {
+            0
+        }
+    });
     context.pass_on_undefined_from_party(op, op.slots[2], &parties);
     context.warp.registers.set_row(op.slots[0], &results);
     context.warp.registers.set_predicate(op.slots[1], unanimous);
@@ -147,11 +214,18 @@ fn reduce(context: &mut Context<'_>, op: &Op) -> Outcome {
     let parties = parties(context, op);
     let widen = |value: u64| if op.aux >> 8 != 0 { sign_extend(value, 4) } else { value & low_bytes(4) } as i64;
     let values = context.warp.registers.row(op.slots[1]).map(widen);
-    let combine = |a: i64, b: i64| [a.wrapping_add(b), a.min(b), a.max(b), a & b, a | b, a ^ b][op.aux as usize & 0xFF];
+    let combine = |a: i64, b: i64| {
+        [a.wrapping_add(b), a.min(b), a.max(b), a & b, a | b, a ^ b][op.aux as usize & 0xFF]
+    };
     let mut results = [0; LANES];
     for lane in 0..LANES {
         let repeats = lane > 0 && parties[lane] == parties[lane - 1];
-        let fresh = || lanes_of(parties[lane]).map(|member| values[member]).reduce(combine).unwrap_or(0) as u64;
+        let fresh = || {
+            lanes_of(parties[lane])
+                .map(|member| values[member])
+                .reduce(combine)
+                .unwrap_or(0) as u64
+        };
         results[lane] = if repeats { results[lane - 1] } else { fresh() };
     }
     context.pass_on_undefined_from_party(op, op.slots[1], &parties);
@@ -165,7 +239,10 @@ pub(super) fn decode_elect(d: &mut Decode) -> Decoded {
     let elect: Effect = |context, op| {
         let leaders = parties(context, op).map(|party| u64::from(party.trailing_zeros()));
         context.warp.registers.set_row(op.slots[0], &leaders);
-        context.warp.registers.set_predicate(op.slots[1], mask_where(|lane| leaders[lane] == lane as u64));
+        context
+            .warp
+            .registers
+            .set_predicate(op.slots[1], mask_where(|lane| leaders[lane] == lane as u64));
         context.define_results(op);
         Ok(())
     };
@@ -175,7 +252,10 @@ pub(super) fn decode_elect(d: &mut Decode) -> Decoded {
 pub(super) fn decode_active_mask(d: &mut Decode) -> Decoded {
     d.take_type()?;
     d.result(0)?;
-    d.emit(|registers, op| registers.set_row(op.slots[0], &[registers.active.into(); LANES]), 0)
+    d.emit(
+        |registers, op| registers.set_row(op.slots[0], &[registers.active.into(); LANES]),
+        0,
+    )
 }
 
 /// `bar.warp.sync`, the only one of these that orders memory.

@@ -68,7 +68,14 @@ impl Allocation {
             unsafe { data.write_bytes(0xCD, len.min(JUNK_BYTES) as usize) };
         }
         let shadows = shadows(if checks { len.next_multiple_of(4) } else { 0 }, defined);
-        Some(Self { base, len, purpose, data, backing: Backing::Owned(layout), shadows })
+        Some(Self {
+            base,
+            len,
+            purpose,
+            data,
+            backing: Backing::Owned(layout),
+            shadows,
+        })
     }
 
     /// # Safety
@@ -77,16 +84,35 @@ impl Allocation {
         // A shadow's cells are aligned by their offset, so its start must be aligned too.
         let checks = checks && (data as usize).is_multiple_of(32);
         let shadows = shadows(if checks { len } else { 0 }, true);
-        Self { base: data as u64, len, purpose: Purpose::Host, data, backing: Backing::Host, shadows }
+        Self {
+            base: data as u64,
+            len,
+            purpose: Purpose::Host,
+            data,
+            backing: Backing::Host,
+            shadows,
+        }
     }
 
     pub(super) fn of_peer(owner: Arc<Allocation>) -> Self {
         let (base, len, data) = (owner.base, owner.len, owner.data);
-        Self { base, len, purpose: Purpose::Peer, data, backing: Backing::Peer(owner), shadows: Box::default() }
+        Self {
+            base,
+            len,
+            purpose: Purpose::Peer,
+            data,
+            backing: Backing::Peer(owner),
+            shadows: Box::default(),
+        }
     }
 
     pub fn extent(&self) -> Extent {
-        Extent { base: self.base, len: self.len, purpose: self.purpose.clone(), freed: false }
+        Extent {
+            base: self.base,
+            len: self.len,
+            purpose: self.purpose.clone(),
+            freed: false,
+        }
     }
 
     pub fn contains(&self, address: u64) -> bool {
@@ -115,12 +141,17 @@ impl Allocation {
     /// Calls `f` with each aligned piece of a range, as a pointer, a position in the range and a size.
     #[inline(always)]
     fn pieces(&self, offset: u64, len: usize, mut f: impl FnMut(*mut u8, usize, usize)) {
-        assert!(offset <= self.len && len as u64 <= self.len - offset, "ranges are checked by `Memory::range`");
+        assert!(
+            offset <= self.len && len as u64 <= self.len - offset,
+            "ranges are checked by `Memory::range`"
+        );
         let start = self.data.wrapping_add(offset as usize);
         let head = (start as usize).wrapping_neg() % 8;
         let (head, words) = (head.min(len), len.saturating_sub(head) / 8);
         (0..head).for_each(|at| f(start.wrapping_add(at), at, 1));
-        (0..words).map(|word| head + 8 * word).for_each(|at| f(start.wrapping_add(at), at, 8));
+        (0..words)
+            .map(|word| head + 8 * word)
+            .for_each(|at| f(start.wrapping_add(at), at, 8));
         (head + 8 * words..len).for_each(|at| f(start.wrapping_add(at), at, 1));
     }
 
@@ -144,7 +175,10 @@ impl Allocation {
     pub fn fill(&self, offset: u64, pattern: &[u8], len: u64) {
         let chunk = pattern.repeat(len.min(PAGE_BYTES).div_ceil(pattern.len() as u64) as usize);
         for at in (0..len).step_by(chunk.len()) {
-            self.write(offset + at, &chunk[..(len - at).min(chunk.len() as u64) as usize]);
+            self.write(
+                offset + at,
+                &chunk[..(len - at).min(chunk.len() as u64) as usize],
+            );
         }
     }
 
@@ -161,13 +195,21 @@ impl Allocation {
     }
 
     /// The shadows under a range, each with its part of the range and that part's position in it.
-    pub fn shadows_of(&self, offset: u64, len: u64) -> impl Iterator<Item = (&Mutex<Shadow>, Range<usize>, usize)> {
+    pub fn shadows_of(
+        &self,
+        offset: u64,
+        len: u64,
+    ) -> impl Iterator<Item = (&Mutex<Shadow>, Range<usize>, usize)> {
         let end = offset + len;
         (offset / PAGE_BYTES..end.div_ceil(PAGE_BYTES)).map_while(move |page| {
             let start = page * PAGE_BYTES;
             let (from, to) = (offset.max(start), end.min(start + PAGE_BYTES));
             let part = (from - start) as usize..(to - start) as usize;
-            Some((self.shadows.get(page as usize)?, part, (from - offset) as usize))
+            Some((
+                self.shadows.get(page as usize)?,
+                part,
+                (from - offset) as usize,
+            ))
         })
     }
 
@@ -185,8 +227,11 @@ impl Allocation {
 }
 
 fn shadows(len: u64, defined: bool) -> Box<[Mutex<Shadow>]> {
-    let page = |index: u64| Shadow::new((len - index * PAGE_BYTES).min(PAGE_BYTES) as usize, defined);
-    (0..len.div_ceil(PAGE_BYTES)).map(|index| Mutex::new(page(index))).collect()
+    let page =
+        |index: u64| Shadow::new((len - index * PAGE_BYTES).min(PAGE_BYTES) as usize, defined);
+    (0..len.div_ceil(PAGE_BYTES))
+        .map(|index| Mutex::new(page(index)))
+        .collect()
 }
 
 impl Drop for Allocation {

@@ -54,7 +54,12 @@ pub(crate) struct Extent {
 
 impl Memory {
     pub fn new(capacity: u64, checks: bool) -> Self {
-        Self { table: Mutex::default(), frees: AtomicU64::new(0), capacity, checks }
+        Self {
+            table: Mutex::default(),
+            frees: AtomicU64::new(0),
+            capacity,
+            checks,
+        }
     }
 
     pub fn free_bytes(&self) -> u64 {
@@ -64,8 +69,13 @@ impl Memory {
     pub fn allocate(&self, len: u64, purpose: Purpose) -> Result<Arc<Allocation>, Error> {
         let mut table = lock(&self.table);
         let free = self.capacity - table.used;
-        let allocation = (len <= free).then(|| self.insert_new(&mut table, len, purpose)).flatten();
-        let allocation = allocation.ok_or(Error::OutOfMemory { requested: len, free })?;
+        let allocation = (len <= free)
+            .then(|| self.insert_new(&mut table, len, purpose))
+            .flatten();
+        let allocation = allocation.ok_or(Error::OutOfMemory {
+            requested: len,
+            free,
+        })?;
         table.used += len;
         Ok(allocation)
     }
@@ -82,9 +92,16 @@ impl Memory {
     }
 
     fn insert_new(&self, table: &mut Table, len: u64, purpose: Purpose) -> Option<Arc<Allocation>> {
-        let span = len.checked_next_multiple_of(SPACING)?.checked_add(SPACING)?;
-        let advance = |next: u64| next.checked_add(span).filter(|&end| end <= window::DEVICE_END);
-        let base = NEXT_ADDRESS.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance).ok()?;
+        let span = len
+            .checked_next_multiple_of(SPACING)?
+            .checked_add(SPACING)?;
+        let advance = |next: u64| {
+            next.checked_add(span)
+                .filter(|&end| end <= window::DEVICE_END)
+        };
+        let base = NEXT_ADDRESS
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance)
+            .ok()?;
         let allocation = Arc::new(Allocation::new(base, len, purpose, self.checks)?);
         table.live.insert(base, allocation.clone());
         Some(allocation)
@@ -95,7 +112,9 @@ impl Memory {
     pub unsafe fn map_host(&self, memory: *mut u8, len: u64) -> Result<u64, Error> {
         let base = memory as u64;
         if base == 0 || base.checked_add(len).is_none_or(|end| end > window::DEVICE) {
-            return Err(Error::InvalidAddress(format!("cannot map {len} bytes of host memory at {base:#x}")));
+            return Err(Error::InvalidAddress(format!(
+                "cannot map {len} bytes of host memory at {base:#x}"
+            )));
         }
         // SAFETY: the caller keeps the memory valid for as long as the allocation is used.
         self.insert_foreign(unsafe { Allocation::of_host(memory, len, self.checks) })?;
@@ -112,7 +131,9 @@ impl Memory {
         let mut table = lock(&self.table);
         let before = table.live.range(..base + len.max(1)).next_back();
         if before.is_some_and(|(&start, other)| start + other.len.max(1) > base) {
-            return Err(Error::InvalidAddress(format!("the {len} bytes at {base:#x} are already mapped")));
+            return Err(Error::InvalidAddress(format!(
+                "the {len} bytes at {base:#x} are already mapped"
+            )));
         }
         table.freed.remove(&base);
         table.live.insert(base, Arc::new(allocation));
@@ -120,15 +141,26 @@ impl Memory {
     }
 
     /// Frees the allocation that starts at `address`, if its purpose is one that the caller may free.
-    pub fn free(&self, address: u64, may_free: fn(&Purpose) -> bool) -> Result<Arc<Allocation>, Error> {
+    pub fn free(
+        &self,
+        address: u64,
+        may_free: fn(&Purpose) -> bool,
+    ) -> Result<Arc<Allocation>, Error> {
         let mut table = lock(&self.table);
-        let Some(allocation) = table.live.get(&address).filter(|found| may_free(&found.purpose)).cloned() else {
+        let Some(allocation) = table
+            .live
+            .get(&address)
+            .filter(|found| may_free(&found.purpose))
+            .cloned()
+        else {
             let why = if table.freed.contains_key(&address) {
                 "it was freed before"
             } else {
                 "no allocation that can be freed this way starts there"
             };
-            return Err(Error::InvalidAddress(format!("cannot free {address:#x}: {why}")));
+            return Err(Error::InvalidAddress(format!(
+                "cannot free {address:#x}: {why}"
+            )));
         };
         table.live.remove(&address);
         match allocation.purpose {
@@ -139,7 +171,13 @@ impl Memory {
         if table.freed.len() == REMEMBERED_FREES {
             table.freed.pop_first();
         }
-        table.freed.insert(address, Extent { freed: true, ..allocation.extent() });
+        table.freed.insert(
+            address,
+            Extent {
+                freed: true,
+                ..allocation.extent()
+            },
+        );
         self.frees.fetch_add(1, Ordering::Release);
         Ok(allocation)
     }
@@ -148,32 +186,61 @@ impl Memory {
     pub fn range(&self, address: u64, len: u64) -> Result<(Arc<Allocation>, u64), Error> {
         if let Some(allocation) = self.starting_at_or_before(address) {
             let offset = address - allocation.base;
-            if offset.checked_add(len).is_some_and(|end| end <= allocation.len) {
+            if offset
+                .checked_add(len)
+                .is_some_and(|end| end <= allocation.len)
+            {
                 return Ok((allocation, offset));
             }
         }
         let place = match self.nearest(address) {
-            Some(extent) => format!("offset {} of {extent}", address.wrapping_sub(extent.base) as i64),
+            Some(extent) => format!(
+                "offset {} of {extent}",
+                address.wrapping_sub(extent.base) as i64
+            ),
             None => format!("address {address:#x}, which is in no allocation of this device"),
         };
-        Err(Error::InvalidAddress(format!("out of bounds: {len} bytes at {place}")))
+        Err(Error::InvalidAddress(format!(
+            "out of bounds: {len} bytes at {place}"
+        )))
     }
 
     fn starting_at_or_before(&self, address: u64) -> Option<Arc<Allocation>> {
-        lock(&self.table).live.range(..=address).next_back().map(|(_, allocation)| allocation.clone())
+        lock(&self.table)
+            .live
+            .range(..=address)
+            .next_back()
+            .map(|(_, allocation)| allocation.clone())
     }
 
     /// The allocation, live or freed, that a stray address was most likely meant for.
     pub fn nearest(&self, address: u64) -> Option<Extent> {
         let table = lock(&self.table);
-        let live = [table.live.range(..=address).next_back(), table.live.range(address..).next()];
-        let freed = [table.freed.range(..=address).next_back(), table.freed.range(address..).next()];
-        let live = live.into_iter().flatten().map(|(_, allocation)| allocation.extent());
-        let freed = freed.into_iter().flatten().map(|(_, extent)| extent.clone());
+        let live = [
+            table.live.range(..=address).next_back(),
+            table.live.range(address..).next(),
+        ];
+        let freed = [
+            table.freed.range(..=address).next_back(),
+            table.freed.range(address..).next(),
+        ];
+        let live = live
+            .into_iter()
+            .flatten()
+            .map(|(_, allocation)| allocation.extent());
+        let freed = freed
+            .into_iter()
+            .flatten()
+            .map(|(_, extent)| extent.clone());
         let distance = |extent: &Extent| {
-            extent.base.saturating_sub(address).max(address.saturating_sub(extent.base + extent.len))
+            extent
+                .base
+                .saturating_sub(address)
+                .max(address.saturating_sub(extent.base + extent.len))
         };
-        live.chain(freed).min_by_key(distance).filter(|extent| distance(extent) < SPACING)
+        live.chain(freed)
+            .min_by_key(distance)
+            .filter(|extent| distance(extent) < SPACING)
     }
 }
 
@@ -208,7 +275,9 @@ impl Cache {
     #[inline]
     pub fn find(&mut self, memory: &Memory, address: u64) -> Option<&Allocation> {
         let index = self.index(address);
-        let hit = self.entries[index].as_ref().is_some_and(|entry| entry.contains(address));
+        let hit = self.entries[index]
+            .as_ref()
+            .is_some_and(|entry| entry.contains(address));
         if !hit || memory.frees.load(Ordering::Acquire) != self.frees {
             self.refill(memory, address);
         }
@@ -228,8 +297,13 @@ impl Cache {
     fn refill(&mut self, memory: &Memory, address: u64) {
         let frees = memory.frees.load(Ordering::Acquire);
         if frees != self.frees {
-            *self = Self { frees, ..Self::default() };
+            *self = Self {
+                frees,
+                ..Self::default()
+            };
         }
-        self.entries[self.index(address)] = memory.starting_at_or_before(address).filter(|found| found.contains(address));
+        self.entries[self.index(address)] = memory
+            .starting_at_or_before(address)
+            .filter(|found| found.contains(address));
     }
 }

@@ -6,8 +6,8 @@ use super::Context;
 use super::warp::Group;
 use crate::FindingKind;
 use crate::check::definedness::{self, Use};
-use crate::check::ordering::{self, Knowledge};
 use crate::check::divergence;
+use crate::check::ordering::{self, Knowledge};
 use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
 use crate::op::{Action, Op};
@@ -56,18 +56,30 @@ pub(crate) fn decode(d: &mut Decode) -> Decoded {
         return decode_cluster(d);
     }
     d.take("cta");
-    let aligned = if d.take("aligned") || d.opcode() == "bar" { ALIGNED } else { 0 };
-    let kind = d.take_one(&["sync", "arrive", "red"]).ok_or_else(|| Refusal::new("it needs `.sync`, `.arrive` or `.red`"))?;
+    let aligned = if d.take("aligned") || d.opcode() == "bar" {
+        ALIGNED
+    } else {
+        0
+    };
+    let kind = d
+        .take_one(&["sync", "arrive", "red"])
+        .ok_or_else(|| Refusal::new("it needs `.sync`, `.arrive` or `.red`"))?;
     let reduces = usize::from(kind == 2);
     let mut aux = aligned | if kind == 1 { 0 } else { WAITS };
     if reduces == 1 {
-        let reduction = d.take_one(&["popc", "and", "or"]).ok_or_else(|| Refusal::new("it names no reduction"))?;
+        let reduction = d
+            .take_one(&["popc", "and", "or"])
+            .ok_or_else(|| Refusal::new("it names no reduction"))?;
         aux |= (reduction as u32 + 1) << REDUCTION_SHIFT;
         d.take_type()?;
         d.result(0)?;
     }
     d.input(reduces, Type::U32)?;
-    if d.operand_count() == 2 + 2 * reduces { d.input(reduces + 1, Type::U32)? } else { d.input_constant(0) }
+    if d.operand_count() == 2 + 2 * reduces {
+        d.input(reduces + 1, Type::U32)?
+    } else {
+        d.input_constant(0)
+    }
     if reduces == 1 {
         d.input(d.operand_count() - 1, Type::Pred)?;
     }
@@ -81,7 +93,8 @@ fn input(context: &Context<'_>, op: &Op, index: usize, lanes: Mask) -> u32 {
 /// The lanes of `group`, if they are at the barrier that `lanes` are at with `op`.
 pub(super) fn lanes_at(context: &Context<'_>, group: &Group, op: &Op, lanes: Mask) -> Mask {
     let theirs = &context.grid.program.ops[group.pc as usize];
-    let same = matches!(theirs.action, Action::Barrier) && input(context, theirs, 0, group.lanes) == input(context, op, 0, lanes);
+    let same = matches!(theirs.action, Action::Barrier)
+        && input(context, theirs, 0, group.lanes) == input(context, op, 0, lanes);
     if same { group.lanes } else { 0 }
 }
 
@@ -91,21 +104,36 @@ pub(super) fn arrive(context: &mut Context<'_>) -> Outcome {
     let Group { pc, lanes } = context.warp.gathering[0];
     let op = &ops[pc as usize];
     (context.pc, context.warp.registers.active) = (pc, lanes);
-    let (number, count) = (input(context, op, 0, lanes) as usize, input(context, op, 1, lanes));
+    let (number, count) = (
+        input(context, op, 0, lanes) as usize,
+        input(context, op, 1, lanes),
+    );
     if number >= 16 || !count.is_multiple_of(32) {
-        let summary = format!("barrier {number} for {count} threads: the number must be below 16, and the count a multiple of 32");
-        return Err(context.fault(FindingKind::Barrier, summary, context.first_lane(), "arrives here").into());
+        let summary = format!(
+            "barrier {number} for {count} threads: the number must be below 16, and the count a multiple of 32"
+        );
+        return Err(context
+            .fault(
+                FindingKind::Barrier,
+                summary,
+                context.first_lane(),
+                "arrives here",
+            )
+            .into());
     }
     let expected_warps = (count > 0).then_some(count / 32);
     let here = (pc, context.warp.thread(context.first_lane()));
     if context.grid.checks {
-        op.inputs().iter().try_for_each(|&slot| definedness::require(context, slot, Use::Barrier))?;
+        op.inputs()
+            .iter()
+            .try_for_each(|&slot| definedness::require(context, slot, Use::Barrier))?;
         check_arrival(context, op, number, expected_warps)?;
     }
     let mut true_threads = 0;
     for group in &context.warp.gathering {
         if let Some(&predicate) = ops[group.pc as usize].inputs().get(2) {
-            true_threads += (context.warp.registers.predicate(predicate) & group.lanes).count_ones();
+            true_threads +=
+                (context.warp.registers.predicate(predicate) & group.lanes).count_ones();
         }
     }
     let waits = op.aux & WAITS != 0;
@@ -128,16 +156,35 @@ pub(super) fn arrive(context: &mut Context<'_>) -> Outcome {
     complete(context, number)
 }
 
-fn check_arrival(context: &mut Context<'_>, op: &Op, number: usize, expected_warps: Option<u32>) -> Outcome {
+fn check_arrival(
+    context: &mut Context<'_>,
+    op: &Op,
+    number: usize,
+    expected_warps: Option<u32>,
+) -> Outcome {
     context.warp.last_stores = [0; LANES];
     let barrier = &context.cluster.blocks[context.warp.rank].barriers[number];
     if barrier.arrived_warps > 0 && barrier.expected_warps != expected_warps {
         let summary = format!("threads disagree on how many take part in barrier {number}");
-        return Err(context.fault(FindingKind::Barrier, summary, context.first_lane(), "gives another count").into());
+        return Err(context
+            .fault(
+                FindingKind::Barrier,
+                summary,
+                context.first_lane(),
+                "gives another count",
+            )
+            .into());
     }
-    let in_warp = context.warp.gathering.get(1).map(|group| (group.pc, context.warp.thread(group.lanes.trailing_zeros() as usize)));
+    let in_warp = context.warp.gathering.get(1).map(|group| {
+        (
+            group.pc,
+            context.warp.thread(group.lanes.trailing_zeros() as usize),
+        )
+    });
     match in_warp.or(barrier.aligned_at) {
-        Some((pc, thread)) if pc != context.pc && op.aux & ALIGNED != 0 => Err(divergence::different_barriers(context, pc, thread)),
+        Some((pc, thread)) if pc != context.pc && op.aux & ALIGNED != 0 => {
+            Err(divergence::different_barriers(context, pc, thread))
+        }
         _ => Ok(()),
     }
 }
@@ -147,14 +194,30 @@ fn complete(context: &mut Context<'_>, number: usize) -> Outcome {
     let checks = context.grid.checks;
     let block = context.block();
     let barrier = &mut block.barriers[number];
-    if barrier.arrived_warps == 0 || barrier.arrived_warps < barrier.expected_warps.unwrap_or(block.live_warps.count_ones()) {
+    if barrier.arrived_warps == 0
+        || barrier.arrived_warps
+            < barrier
+                .expected_warps
+                .unwrap_or(block.live_warps.count_ones())
+    {
         return Ok(());
     }
-    let Barrier { waiting, threads, true_threads, aligned_at, knowledge, .. } = std::mem::take(barrier);
+    let Barrier {
+        waiting,
+        threads,
+        true_threads,
+        aligned_at,
+        knowledge,
+        ..
+    } = std::mem::take(barrier);
     if waiting == block.live_warps {
         block.floor = block.tick();
     }
-    let wakeup = Wakeup { threads, true_threads, knowledge };
+    let wakeup = Wakeup {
+        threads,
+        true_threads,
+        knowledge,
+    };
     lanes_of(waiting).for_each(|warp| block.wakeups[warp] = Some(wakeup.clone()));
     match aligned_at {
         Some((pc, thread)) if checks => divergence::check_none_skipped(context, pc, thread),
@@ -165,7 +228,14 @@ fn complete(context: &mut Context<'_>, number: usize) -> Outcome {
 /// Takes a warp past the barrier that has released it.
 pub(super) fn wake(context: &mut Context<'_>) {
     let index = context.warp.index;
-    let Some(Wakeup { threads, true_threads, knowledge }) = context.block().wakeups[index].take() else { return };
+    let Some(Wakeup {
+        threads,
+        true_threads,
+        knowledge,
+    }) = context.block().wakeups[index].take()
+    else {
+        return;
+    };
     let warp = &mut *context.warp;
     for group in &warp.gathering {
         let op = &context.grid.program.ops[group.pc as usize];
@@ -173,9 +243,15 @@ pub(super) fn wake(context: &mut Context<'_>) {
         warp.registers.active = group.lanes;
         match op.aux >> REDUCTION_SHIFT {
             0 => continue,
-            1 => warp.registers.set_row(op.slots[0], &[true_threads.into(); LANES]),
-            2 => warp.registers.set_predicate(op.slots[0], all_if(true_threads == threads)),
-            _ => warp.registers.set_predicate(op.slots[0], all_if(true_threads > 0)),
+            1 => warp
+                .registers
+                .set_row(op.slots[0], &[true_threads.into(); LANES]),
+            2 => warp
+                .registers
+                .set_predicate(op.slots[0], all_if(true_threads == threads)),
+            _ => warp
+                .registers
+                .set_predicate(op.slots[0], all_if(true_threads > 0)),
         }
         warp.definedness.define(op.results(), group.lanes);
     }
@@ -219,7 +295,10 @@ pub(crate) struct ClusterBarrier {
 
 impl ClusterBarrier {
     pub fn new(live_warps: u32) -> Self {
-        Self { live_warps, ..Self::default() }
+        Self {
+            live_warps,
+            ..Self::default()
+        }
     }
 
     fn complete(&mut self) {
@@ -238,7 +317,9 @@ fn decode_cluster(d: &mut Decode) -> Decoded {
         d.take("acquire");
         return d.emit_until_true(Action::WarpEffect(test_cluster));
     }
-    d.take("arrive").then_some(()).ok_or_else(|| Refusal::new("it needs `.arrive` or `.wait`"))?;
+    d.take("arrive")
+        .then_some(())
+        .ok_or_else(|| Refusal::new("it needs `.arrive` or `.wait`"))?;
     let releases = d.take_one(&["release", "relaxed"]) != Some(1);
     d.emit_action(Action::WarpEffect(arrive_in_cluster), releases.into())
 }
@@ -246,9 +327,20 @@ fn decode_cluster(d: &mut Decode) -> Decoded {
 fn arrive_in_cluster(context: &mut Context<'_>, op: &Op) -> Outcome {
     if context.warp.cluster_phase > context.cluster.barrier.phase {
         let summary = "a warp arrives at the cluster's barrier twice without waiting";
-        return Err(context.fault(FindingKind::Barrier, summary, context.first_lane(), "arrives again").into());
+        return Err(context
+            .fault(
+                FindingKind::Barrier,
+                summary,
+                context.first_lane(),
+                "arrives again",
+            )
+            .into());
     }
-    let knowledge = if op.aux != 0 { ordering::bring_to_barrier(context, true) } else { ordering::fenced_in_cluster(context) };
+    let knowledge = if op.aux != 0 {
+        ordering::bring_to_barrier(context, true)
+    } else {
+        ordering::fenced_in_cluster(context)
+    };
     let barrier = &mut context.cluster.barrier;
     barrier.arriving.join(&knowledge);
     barrier.arrived_warps += 1;
@@ -265,7 +357,10 @@ fn test_cluster(context: &mut Context<'_>, op: &Op) -> Outcome {
         ordering::learn(context.warp, lanes, &barrier.released);
     }
     context.polled |= !done;
-    context.warp.registers.set_predicate(op.slots[0], if done { lanes } else { 0 });
+    context
+        .warp
+        .registers
+        .set_predicate(op.slots[0], if done { lanes } else { 0 });
     context.warp.definedness.define(op.results(), lanes);
     Ok(())
 }

@@ -73,7 +73,11 @@ impl Block {
             let mut bytes = Bytes::new(len);
             // A GPU leaves whatever was there. Zeros would let a missing initialisation pass.
             bytes.as_mut_slice().fill(0xCD);
-            SharedMemory { len, bytes, shadow: Shadow::new(len.next_multiple_of(4), false) }
+            SharedMemory {
+                len,
+                bytes,
+                shadow: Shadow::new(len.next_multiple_of(4), false),
+            }
         });
         Self {
             number: 0,
@@ -94,7 +98,9 @@ impl Block {
         self.barriers.iter_mut().for_each(Barrier::reset);
         (self.time, self.floor) = (0, 0);
         if grid.checks {
-            self.shared.iter_mut().for_each(|memory| memory.shadow.reset());
+            self.shared
+                .iter_mut()
+                .for_each(|memory| memory.shadow.reset());
             self.returned_after.clear();
         }
     }
@@ -109,9 +115,14 @@ impl Block {
 impl Cluster {
     pub fn new(grid: &Grid<'_>, number: u32) -> Self {
         let shape = &grid.plan.shape;
-        let (blocks, warps) = (shape.cluster_blocks() as usize, (shape.block_threads() as usize).div_ceil(LANES));
+        let (blocks, warps) = (
+            shape.cluster_blocks() as usize,
+            (shape.block_threads() as usize).div_ceil(LANES),
+        );
         let mut cluster = Self {
-            warps: (0..blocks * warps).map(|index| Warp::new(grid, index / warps, index % warps)).collect(),
+            warps: (0..blocks * warps)
+                .map(|index| Warp::new(grid, index / warps, index % warps))
+                .collect(),
             common: Common {
                 blocks: (0..blocks).map(|_| Block::new(grid, warps)).collect(),
                 barrier: ClusterBarrier::default(),
@@ -139,16 +150,28 @@ impl Cluster {
     }
 
     /// Gives each warp a turn.
-    pub fn round(&mut self, grid: &Grid<'_>, tools: &mut Tools, activity: &mut Activity) -> Outcome {
+    pub fn round(
+        &mut self,
+        grid: &Grid<'_>,
+        tools: &mut Tools,
+        activity: &mut Activity,
+    ) -> Outcome {
         if let Some(random) = &mut tools.random {
             (1..self.warps.len()).for_each(|index| self.warps.swap(index, random.below(index + 1)));
         }
         let mut any_ran = false;
         for warp in &mut self.warps {
-            let waits = warp.at_barrier && self.common.blocks[warp.rank].wakeups[warp.index].is_none();
+            let waits =
+                warp.at_barrier && self.common.blocks[warp.rank].wakeups[warp.index].is_none();
             if warp.alive != 0 && !waits {
                 any_ran = true;
-                turn::take(&mut Context::new(grid, &mut self.common, warp, tools, activity))?;
+                turn::take(&mut Context::new(
+                    grid,
+                    &mut self.common,
+                    warp,
+                    tools,
+                    activity,
+                ))?;
             }
         }
         if self.is_finished() {
@@ -157,14 +180,18 @@ impl Cluster {
             Ok(())
         } else {
             let summary = "deadlock: threads wait at a barrier that not enough threads can reach";
-            Err(self.show_threads(grid, Fault::new(FindingKind::Deadlock, summary)).into())
+            Err(self
+                .show_threads(grid, Fault::new(FindingKind::Deadlock, summary))
+                .into())
         }
     }
 
     /// Notes each warp's state, and says whether all have come back to one that they had before.
     pub fn sample_states(&mut self, program: &Program) -> bool {
         let live = self.warps.iter_mut().filter(|warp| warp.alive != 0);
-        live.filter_map(|warp| (!warp.sample_state(program)).then_some(())).count() == 0
+        live.filter_map(|warp| (!warp.sample_state(program)).then_some(()))
+            .count()
+            == 0
     }
 
     pub fn forget_states(&mut self) {
@@ -180,13 +207,20 @@ impl Cluster {
                     place.2 += group.lanes.count_ones();
                 } else {
                     let thread = warp.thread(group.lanes.trailing_zeros() as usize);
-                    let name = grid.plan.shape.name_thread(self.common.blocks[warp.rank].number, thread);
+                    let name = grid
+                        .plan
+                        .shape
+                        .name_thread(self.common.blocks[warp.rank].number, thread);
                     places.push((group.pc, name, group.lanes.count_ones()));
                 }
             }
         }
         for (pc, name, count) in places.into_iter().take(SHOWN_PLACES) {
-            let label = if count == 1 { format!("{name} is here") } else { format!("{name} is here, with {} more", count - 1) };
+            let label = if count == 1 {
+                format!("{name} is here")
+            } else {
+                format!("{name} is here, with {} more", count - 1)
+            };
             fault = fault.at(&grid.program.listing, pc, label);
         }
         fault.note(format!("in kernel `{}`", grid.program.listing.kernel))

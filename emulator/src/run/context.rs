@@ -29,7 +29,16 @@ impl<'a> Context<'a> {
         tools: &'a mut Tools,
         activity: &'a mut Activity,
     ) -> Self {
-        Self { grid, cluster, warp, tools, activity, pc: 0, polled: false, wrote: false }
+        Self {
+            grid,
+            cluster,
+            warp,
+            tools,
+            activity,
+            pc: 0,
+            polled: false,
+            wrote: false,
+        }
     }
 
     pub fn active(&self) -> Mask {
@@ -46,7 +55,10 @@ impl<'a> Context<'a> {
 
     /// Names a thread of this block.
     pub fn name_thread(&self, thread: u32) -> String {
-        self.grid.plan.shape.name_thread(self.cluster.blocks[self.warp.rank].number, thread)
+        self.grid
+            .plan
+            .shape
+            .name_thread(self.cluster.blocks[self.warp.rank].number, thread)
     }
 
     pub fn name_lane(&self, lane: usize) -> String {
@@ -55,7 +67,13 @@ impl<'a> Context<'a> {
 
     /// A fault of one lane at the current instruction. `deed` says what the lane does there.
     #[cold]
-    pub fn fault(&self, kind: FindingKind, summary: impl Into<String>, lane: usize, deed: &str) -> Fault {
+    pub fn fault(
+        &self,
+        kind: FindingKind,
+        summary: impl Into<String>,
+        lane: usize,
+        deed: &str,
+    ) -> Fault {
         let listing = &self.grid.program.listing;
         Fault::new(kind, summary)
             .at(listing, self.pc, format!("{} {deed}", self.name_lane(lane)))

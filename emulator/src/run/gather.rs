@@ -48,7 +48,12 @@ pub(super) fn execute(context: &mut Context<'_>, op: &Op) -> Outcome {
 }
 
 pub(super) fn wait(context: &mut Context<'_>, group: Group) -> Outcome {
-    match context.warp.gathering.iter_mut().find(|other| other.pc == group.pc) {
+    match context
+        .warp
+        .gathering
+        .iter_mut()
+        .find(|other| other.pc == group.pc)
+    {
         Some(other) => other.lanes |= group.lanes,
         None => context.warp.gathering.push(group),
     }
@@ -58,11 +63,23 @@ pub(super) fn wait(context: &mut Context<'_>, group: Group) -> Outcome {
 /// Runs every instruction whose lanes have all gathered.
 pub(super) fn release(context: &mut Context<'_>) -> Outcome {
     let ops = &context.grid.program.ops;
-    let mut untried = context.warp.gathering.iter().fold(0, |all, group| all | group.lanes);
-    while let Some(&Group { pc, lanes }) = context.warp.gathering.iter().find(|group| group.lanes & untried != 0) {
+    let mut untried = context
+        .warp
+        .gathering
+        .iter()
+        .fold(0, |all, group| all | group.lanes);
+    while let Some(&Group { pc, lanes }) = context
+        .warp
+        .gathering
+        .iter()
+        .find(|group| group.lanes & untried != 0)
+    {
         let op = &ops[pc as usize];
         if let Action::Barrier = op.action {
-            if lanes | context.warp.gathering.iter().fold(0, |all, group| all | barrier::lanes_at(context, group, op, lanes))
+            if lanes
+                | context.warp.gathering.iter().fold(0, |all, group| {
+                    all | barrier::lanes_at(context, group, op, lanes)
+                })
                 == context.warp.alive
             {
                 return barrier::arrive(context);
@@ -71,12 +88,23 @@ pub(super) fn release(context: &mut Context<'_>) -> Outcome {
             continue;
         }
         let mask = members(context, op, (lanes & untried).trailing_zeros() as usize);
-        let peers = context.warp.gathering.iter().filter(|group| group.pc == pc || is_same_kind(op, &ops[group.pc as usize]));
+        let peers = context
+            .warp
+            .gathering
+            .iter()
+            .filter(|group| group.pc == pc || is_same_kind(op, &ops[group.pc as usize]));
         let with_mask = |group: &Group| {
-            let agree = lanes_of(group.lanes).filter(|&lane| members(context, &ops[group.pc as usize], lane) == mask);
-            Group { pc: group.pc, lanes: agree.fold(0, |all, lane| all | 1 << lane) }
+            let agree = lanes_of(group.lanes)
+                .filter(|&lane| members(context, &ops[group.pc as usize], lane) == mask);
+            Group {
+                pc: group.pc,
+                lanes: agree.fold(0, |all, lane| all | 1 << lane),
+            }
         };
-        let party: Vec<Group> = peers.map(with_mask).filter(|group| group.lanes != 0).collect();
+        let party: Vec<Group> = peers
+            .map(with_mask)
+            .filter(|group| group.lanes != 0)
+            .collect();
         let present = party.iter().fold(0, |all, group| all | group.lanes);
         untried &= !present;
         if mask & context.warp.alive & !present == 0 {
@@ -85,7 +113,9 @@ pub(super) fn release(context: &mut Context<'_>) -> Outcome {
                 group.lanes &= !present;
                 group.lanes != 0
             });
-            party.iter().for_each(|group| context.warp.make_ready(group.pc + 1, group.lanes));
+            party
+                .iter()
+                .for_each(|group| context.warp.make_ready(group.pc + 1, group.lanes));
         }
     }
     Ok(())
@@ -108,16 +138,30 @@ fn execute_together(context: &mut Context<'_>, party: &[Group], lanes: Mask) -> 
     }
     let mut staged = first.clone();
     let results = usize::from(first.results);
-    (STAGING..).zip(&mut staged.slots[..first.operands.into()]).for_each(|(row, slot): (Slot, _)| *slot = row);
+    (STAGING..)
+        .zip(&mut staged.slots[..first.operands.into()])
+        .for_each(|(row, slot): (Slot, _)| *slot = row);
     for group in party {
-        for (&from, &to) in program.ops[group.pc as usize].inputs().iter().zip(&staged.slots[results..]) {
-            context.warp.copy_lanes(to, from, group.lanes, program.is_predicate(from));
+        for (&from, &to) in program.ops[group.pc as usize]
+            .inputs()
+            .iter()
+            .zip(&staged.slots[results..])
+        {
+            context
+                .warp
+                .copy_lanes(to, from, group.lanes, program.is_predicate(from));
         }
     }
     execute(context, &staged)?;
     for group in party {
-        for (&to, &from) in program.ops[group.pc as usize].results().iter().zip(&staged.slots) {
-            context.warp.copy_lanes(to, from, group.lanes, program.is_predicate(to));
+        for (&to, &from) in program.ops[group.pc as usize]
+            .results()
+            .iter()
+            .zip(&staged.slots)
+        {
+            context
+                .warp
+                .copy_lanes(to, from, group.lanes, program.is_predicate(to));
         }
     }
     Ok(())
@@ -126,7 +170,11 @@ fn execute_together(context: &mut Context<'_>, party: &[Group], lanes: Mask) -> 
 /// Fails if every lane waits for another that waits somewhere else.
 pub(super) fn check_stall(context: &mut Context<'_>) -> Outcome {
     let warp = &*context.warp;
-    if warp.gathering.is_empty() || warp.at_barrier || !warp.ready.is_empty() || !warp.resting.is_empty() {
+    if warp.gathering.is_empty()
+        || warp.at_barrier
+        || !warp.ready.is_empty()
+        || !warp.resting.is_empty()
+    {
         return Ok(());
     }
     let program = context.grid.program;
@@ -138,9 +186,15 @@ pub(super) fn check_stall(context: &mut Context<'_>) -> Outcome {
             let mask = members(context, &program.ops[group.pc as usize], lane);
             if !seen.contains(&mask) && fault.sides.len() < 4 {
                 seen.push(mask);
-                fault = fault.at(&program.listing, group.pc, format!("{} waits for lanes {mask:#010x}", context.name_lane(lane)));
+                fault = fault.at(
+                    &program.listing,
+                    group.pc,
+                    format!("{} waits for lanes {mask:#010x}", context.name_lane(lane)),
+                );
             }
         }
     }
-    Err(fault.note(format!("in kernel `{}`", program.listing.kernel)).into())
+    Err(fault
+        .note(format!("in kernel `{}`", program.listing.kernel))
+        .into())
 }

@@ -37,19 +37,37 @@ pub(crate) struct Grid<'a> {
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(device: &'a Device, program: &'a Program, launch: &'a Launch<'a>, order: &Order) -> Result<Self, Error> {
+    pub fn new(
+        device: &'a Device,
+        program: &'a Program,
+        launch: &'a Launch<'a>,
+        order: &Order,
+    ) -> Result<Self, Error> {
         let plan = Plan::new(&device.config, program, launch)?;
         let checks = device.config.checks;
         let event = checks.then(|| {
-            let what = What::Launch { listing: program.listing.clone(), shape: plan.shape };
-            device.history.begin(plan.clusters * plan.shape.cluster_blocks(), order, what)
+            let what = What::Launch {
+                listing: program.listing.clone(),
+                shape: plan.shape,
+            };
+            device
+                .history
+                .begin(plan.clusters * plan.shape.cluster_blocks(), order, what)
         });
         let event = event.transpose()?;
         let mut parameters = Bytes::new(launch.parameters.len());
         parameters.as_mut_slice()[..launch.parameters.len()].copy_from_slice(launch.parameters);
-        let reads_workspace = || program.presets.iter().any(|preset| preset.1 == Preset::Special(Special::WorkspaceLow));
+        let reads_workspace = || {
+            program
+                .presets
+                .iter()
+                .any(|preset| preset.1 == Preset::Special(Special::WorkspaceLow))
+        };
         let workspace = if launch.cooperative && reads_workspace() {
-            device.memory.allocate(64, Purpose::Global("grid barrier".into()))?.base
+            device
+                .memory
+                .allocate(64, Purpose::Global("grid barrier".into()))?
+                .base
         } else {
             0
         };
@@ -79,7 +97,9 @@ impl<'a> Grid<'a> {
     }
 
     pub fn clusters_left(&self) -> u32 {
-        self.plan.clusters.saturating_sub(self.next_cluster.load(Relaxed))
+        self.plan
+            .clusters
+            .saturating_sub(self.next_cluster.load(Relaxed))
     }
 
     /// Takes one of the places for a cluster under way, if there is one to spare.
@@ -105,7 +125,13 @@ impl<'a> Grid<'a> {
 
     pub fn outcome(&self) -> Result<Work, Error> {
         let blocks = u64::from(self.plan.clusters * self.plan.shape.cluster_blocks());
-        lock(&self.error).take().map_or(Ok(Work { blocks, warp_instructions: self.instructions.load(Relaxed) }), Err)
+        lock(&self.error).take().map_or(
+            Ok(Work {
+                blocks,
+                warp_instructions: self.instructions.load(Relaxed),
+            }),
+            Err,
+        )
     }
 }
 
@@ -113,7 +139,11 @@ impl Drop for Grid<'_> {
     fn drop(&mut self) {
         if self.workspace != 0 {
             // Nothing else may free it, so this cannot fail.
-            drop(self.device.memory.free(self.workspace, Purpose::is_variable));
+            drop(
+                self.device
+                    .memory
+                    .free(self.workspace, Purpose::is_variable),
+            );
         }
     }
 }

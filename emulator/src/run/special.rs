@@ -90,7 +90,11 @@ impl Special {
     }
 
     pub fn width(self) -> u8 {
-        if self == Self::IsExplicitCluster { 1 } else { 64 }
+        if self == Self::IsExplicitCluster {
+            1
+        } else {
+            64
+        }
     }
 
     /// Whether it differs between blocks of the same rank. Those that do are equal in all lanes.
@@ -112,11 +116,18 @@ impl Special {
             Self::ClusterShape(axis) => shape.cluster[axis],
             Self::Rank => block % shape.cluster_blocks(),
             Self::Ranks => shape.cluster_blocks(),
-            Self::IsExplicitCluster => launch.cluster.or(grid.program.bounds.required_cluster).map_or(0, |_| Mask::MAX),
+            Self::IsExplicitCluster => launch
+                .cluster
+                .or(grid.program.bounds.required_cluster)
+                .map_or(0, |_| Mask::MAX),
             Self::Lane => lane,
             Self::LaneMask(flags) => {
                 let parts = [(1 << lane) - 1, 1 << lane, !1 << lane];
-                parts.into_iter().zip(flags).map(|(part, wanted): (Mask, _)| if wanted { part } else { 0 }).sum()
+                parts
+                    .into_iter()
+                    .zip(flags)
+                    .map(|(part, wanted): (Mask, _)| if wanted { part } else { 0 })
+                    .sum()
             }
             Self::Warp => thread / LANES as u32,
             Self::Warps => config.threads_per_sm / LANES as u32,
@@ -135,7 +146,16 @@ impl Special {
 
 /// Whether PTX has this special register, which the emulator lacks.
 pub(crate) fn is_uncovered(name: &str) -> bool {
-    let prefixes = ["%pm", "%reserved_smem", "%aggr_smem_size", "%current_graph_exec", "%tid", "%ntid", "%ctaid", "%nctaid"];
+    let prefixes = [
+        "%pm",
+        "%reserved_smem",
+        "%aggr_smem_size",
+        "%current_graph_exec",
+        "%tid",
+        "%ntid",
+        "%ctaid",
+        "%nctaid",
+    ];
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
@@ -144,7 +164,9 @@ pub(crate) fn timer(name: &str) -> Option<Effect> {
     Some(match name {
         "%clock" | "%clock64" => |context, op| read_cycles(context, op, 0),
         "%clock_hi" => |context, op| read_cycles(context, op, 32),
-        "%globaltimer" | "%globaltimer_lo" => |context, op| deliver_time(context, op, nanoseconds()),
+        "%globaltimer" | "%globaltimer_lo" => {
+            |context, op| deliver_time(context, op, nanoseconds())
+        }
         "%globaltimer_hi" => |context, op| deliver_time(context, op, nanoseconds() >> 32),
         _ => return None,
     })
@@ -157,8 +179,15 @@ fn read_cycles(context: &mut Context<'_>, op: &Op, shift: u32) -> Outcome {
 
 /// The host's time, which never goes back.
 fn nanoseconds() -> u64 {
-    static START: LazyLock<(Instant, u64)> =
-        LazyLock::new(|| (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64));
+    static START: LazyLock<(Instant, u64)> = LazyLock::new(|| {
+        (
+            Instant::now(),
+            SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_nanos() as u64,
+        )
+    });
     START.1 + START.0.elapsed().as_nanos() as u64
 }
 

@@ -38,14 +38,23 @@ impl Stacks {
         let stride = (frame_bytes as usize).next_multiple_of(16);
         let undefined = checks.then(|| vec![0; LANES * stride]);
         let (tops, dynamic) = ([0; LANES], [0; LANES]);
-        Self { stride, bytes: Bytes::new(LANES * stride), undefined, tops, dynamic, calls: Default::default() }
+        Self {
+            stride,
+            bytes: Bytes::new(LANES * stride),
+            undefined,
+            tops,
+            dynamic,
+            calls: Default::default(),
+        }
     }
 
     pub fn start(&mut self, frame_bytes: u32) {
         (self.tops, self.dynamic) = ([frame_bytes; LANES], [0; LANES]);
         self.calls.iter_mut().for_each(Vec::clear);
         if let Some(undefined) = &mut self.undefined {
-            (0..LANES).for_each(|lane| undefined[lane * self.stride..][..frame_bytes as usize].fill(0xFF));
+            (0..LANES).for_each(|lane| {
+                undefined[lane * self.stride..][..frame_bytes as usize].fill(0xFF)
+            });
         }
     }
 
@@ -78,10 +87,16 @@ impl Stacks {
             let old = std::mem::replace(&mut self.bytes, Bytes::new(LANES * stride));
             spread(old.as_slice(), self.bytes.as_mut_slice());
             if let Some(undefined) = &mut self.undefined {
-                spread(&std::mem::replace(undefined, vec![0; LANES * stride]), undefined);
+                spread(
+                    &std::mem::replace(undefined, vec![0; LANES * stride]),
+                    undefined,
+                );
             }
         }
-        let (start, old_top) = (self.start_of(lane), std::mem::replace(&mut self.tops[lane], top));
+        let (start, old_top) = (
+            self.start_of(lane),
+            std::mem::replace(&mut self.tops[lane], top),
+        );
         if let Some(undefined) = self.undefined.as_mut().filter(|_| top > old_top) {
             undefined[start + old_top as usize..start + top as usize].fill(0xFF);
         }
@@ -91,7 +106,10 @@ impl Stacks {
     /// Copies within a lane's stack.
     pub fn copy(&mut self, lane: usize, to: u32, from: u32, size: u32) {
         let start = self.start_of(lane);
-        let (from, to) = (start + from as usize..start + (from + size) as usize, start + to as usize);
+        let (from, to) = (
+            start + from as usize..start + (from + size) as usize,
+            start + to as usize,
+        );
         self.bytes.as_mut_slice().copy_within(from.clone(), to);
         if let Some(undefined) = &mut self.undefined {
             undefined.copy_within(from, to);
@@ -101,8 +119,13 @@ impl Stacks {
     /// All that is in use, for comparing one state with another.
     pub fn words(&self) -> impl Iterator<Item = u64> {
         (0..LANES).flat_map(|lane| {
-            let used = &self.bytes.as_slice()[self.start_of(lane)..][..(self.tops[lane] as usize).next_multiple_of(8)];
-            let words = used.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+            let used = &self.bytes.as_slice()[self.start_of(lane)..]
+                [..(self.tops[lane] as usize).next_multiple_of(8)];
+            let words = used
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| u64::from_le_bytes(word));
             words.chain(self.calls[lane].iter().map(|frame| frame.caller_pc.into()))
         })
     }

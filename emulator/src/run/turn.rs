@@ -34,17 +34,31 @@ pub(super) fn take(context: &mut Context<'_>) -> Outcome {
     while let Some(group) = context.warp.resting.pop() {
         context.warp.make_ready(group.pc, group.lanes);
     }
-    let length = context.tools.random.as_mut().map_or(TURN, |random| 1 + random.below(SEEDED_TURN) as u64);
+    let length = context
+        .tools
+        .random
+        .as_mut()
+        .map_or(TURN, |random| 1 + random.below(SEEDED_TURN) as u64);
     let fair = context.warp.unfair_turns >= UNFAIR_TURNS;
     let start = context.activity.instructions;
     let mut end = start + length;
     let mut unfair_turns = 0;
     while let Some(group) = pick(context) {
-        let pause = if context.grid.checks { run::<true>(context, group, end) } else { run::<false>(context, group, end) };
-        let Pause::Tired(group) = pause? else { continue };
+        let pause = if context.grid.checks {
+            run::<true>(context, group, end)
+        } else {
+            run::<false>(context, group, end)
+        };
+        let Pause::Tired(group) = pause? else {
+            continue;
+        };
         context.warp.resting.push(group);
         if !fair {
-            unfair_turns = if context.warp.ready.is_empty() { 0 } else { context.warp.unfair_turns + 1 };
+            unfair_turns = if context.warp.ready.is_empty() {
+                0
+            } else {
+                context.warp.unfair_turns + 1
+            };
             break;
         }
         end = context.activity.instructions + length;
@@ -66,9 +80,20 @@ fn pick(context: &mut Context<'_>) -> Option<Group> {
 }
 
 /// Runs a group until it meets another, parts, waits or ends, or the count of instructions reaches `end`.
-fn run<const CHECKS: bool>(context: &mut Context<'_>, Group { mut pc, lanes }: Group, end: u64) -> Outcome<Pause> {
+fn run<const CHECKS: bool>(
+    context: &mut Context<'_>,
+    Group { mut pc, lanes }: Group,
+    end: u64,
+) -> Outcome<Pause> {
     let ops = context.grid.program.ops.as_slice();
-    let meeting = context.warp.ready.iter().rev().map(|group| group.pc).find(|&other| other > pc).unwrap_or(u32::MAX);
+    let meeting = context
+        .warp
+        .ready
+        .iter()
+        .rev()
+        .map(|group| group.pc)
+        .find(|&other| other > pc)
+        .unwrap_or(u32::MAX);
     let seeded = context.tools.random.is_some();
     loop {
         let op = &ops[pc as usize];
@@ -90,10 +115,14 @@ fn run<const CHECKS: bool>(context: &mut Context<'_>, Group { mut pc, lanes }: G
                     return Ok(Pause::Tired(Group { pc, lanes }));
                 }
             }
-            Action::WarpCompute(_) | Action::WarpEffect(_) if active == lanes && gather::is_complete(context, op) => {
+            Action::WarpCompute(_) | Action::WarpEffect(_)
+                if active == lanes && gather::is_complete(context, op) =>
+            {
                 gather::execute(context, op)?;
             }
-            Action::Branch if active == lanes && context.warp.ready.is_empty() && op.aux >= pc => pc = op.aux,
+            Action::Branch if active == lanes && context.warp.ready.is_empty() && op.aux >= pc => {
+                pc = op.aux
+            }
             _ => {
                 context.warp.make_ready(pc, lanes & !active);
                 return leave(context, op, end);
@@ -120,7 +149,11 @@ fn leave(context: &mut Context<'_>, op: &Op, end: u64) -> Outcome<Pause> {
             exit(context)?;
         }
         Action::Exit => exit(context)?,
-        Action::Unsupported => return Err(context.grid.program.refusals[op.aux as usize].clone().into()),
+        Action::Unsupported => {
+            return Err(context.grid.program.refusals[op.aux as usize]
+                .clone()
+                .into());
+        }
         _ => gather::wait(context, Group { pc, lanes })?,
     }
     // Recursion can go on for long without a backward branch.
@@ -136,7 +169,10 @@ fn leave(context: &mut Context<'_>, op: &Op, end: u64) -> Outcome<Pause> {
 #[inline]
 fn jump(context: &mut Context<'_>, target: Group, end: u64) -> Pause {
     if target.pc <= context.pc {
-        let (polled, wrote) = (std::mem::take(&mut context.polled), std::mem::take(&mut context.wrote));
+        let (polled, wrote) = (
+            std::mem::take(&mut context.polled),
+            std::mem::take(&mut context.wrote),
+        );
         context.activity.progressed |= wrote;
         context.activity.polled |= polled;
         if polled && !wrote {
@@ -157,12 +193,20 @@ fn jump_through_table(context: &mut Context<'_>, op: &Op, end: u64) -> Outcome<P
     for lane in lanes_of(context.active()) {
         let index = context.warp.registers.row(op.slots[0])[lane] as u32;
         let Some(&target) = table.get(index as usize) else {
-            let summary = format!("out of bounds: jump to entry {index} of a table of {}", table.len());
-            return Err(context.fault(FindingKind::IllegalInstruction, summary, lane, "jumps here").into());
+            let summary = format!(
+                "out of bounds: jump to entry {index} of a table of {}",
+                table.len()
+            );
+            return Err(context
+                .fault(FindingKind::IllegalInstruction, summary, lane, "jumps here")
+                .into());
         };
         context.warp.make_ready(target, 1 << lane);
     }
-    let tired = context.warp.ready.pop_if(|_| context.activity.instructions >= end);
+    let tired = context
+        .warp
+        .ready
+        .pop_if(|_| context.activity.instructions >= end);
     Ok(tired.map_or(Pause::Regrouped, Pause::Tired))
 }
 
@@ -170,5 +214,9 @@ fn exit(context: &mut Context<'_>) -> Outcome {
     let lanes: Mask = context.active();
     context.activity.progressed = true;
     context.warp.alive &= !lanes;
-    if context.warp.alive == 0 { barrier::warp_ended(context) } else { gather::release(context) }
+    if context.warp.alive == 0 {
+        barrier::warp_ended(context)
+    } else {
+        gather::release(context)
+    }
 }

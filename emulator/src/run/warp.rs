@@ -72,15 +72,34 @@ impl Warp {
             let row = registers.row_mut(slot);
             match preset {
                 Preset::Constant(bits) => row.fill(bits),
-                Preset::Parameter { offset, size, signed } => {
+                Preset::Parameter {
+                    offset,
+                    size,
+                    signed,
+                } => {
                     let bytes = &grid.launch.parameters[offset as usize..][..size.into()];
-                    let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-                    row.fill(if signed { crate::effects::sign_extend(bits, size.into()) } else { bits });
+                    let bits = bytes
+                        .iter()
+                        .rev()
+                        .fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+                    row.fill(if signed {
+                        crate::effects::sign_extend(bits, size.into())
+                    } else {
+                        bits
+                    });
                 }
-                Preset::Special(special) if special.depends_on_block() => block_presets.push((slot, special)),
+                Preset::Special(special) if special.depends_on_block() => {
+                    block_presets.push((slot, special))
+                }
                 Preset::Special(special) => {
                     for (lane, value) in row.iter_mut().enumerate() {
-                        *value = special.read(grid, Place { block: rank as u32, thread: (index * LANES + lane) as u32 });
+                        *value = special.read(
+                            grid,
+                            Place {
+                                block: rank as u32,
+                                thread: (index * LANES + lane) as u32,
+                            },
+                        );
                     }
                 }
             }
@@ -111,9 +130,14 @@ impl Warp {
         let program = grid.program;
         let threads = (grid.plan.shape.block_threads() as usize - self.index * LANES).min(LANES);
         self.alive = Mask::MAX >> (LANES - threads);
-        self.ready.push(Group { pc: program.kernel.entry, lanes: self.alive });
+        self.ready.push(Group {
+            pc: program.kernel.entry,
+            lanes: self.alive,
+        });
         for &(slot, special) in &self.block_presets {
-            self.registers.row_mut(slot).fill(special.read(grid, Place { block, thread: 0 }));
+            self.registers
+                .row_mut(slot)
+                .fill(special.read(grid, Place { block, thread: 0 }));
         }
         if program.frames_bytes > 0 || !program.calls.is_empty() || self.stacks.has_grown() {
             self.stacks.start(program.kernel.frame_bytes);
@@ -135,7 +159,10 @@ impl Warp {
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &Group> {
-        self.gathering.iter().chain(&self.resting).chain(&self.ready)
+        self.gathering
+            .iter()
+            .chain(&self.resting)
+            .chain(&self.ready)
     }
 
     /// Makes lanes ready, together with any that are at the same instruction.
@@ -145,7 +172,9 @@ impl Warp {
             let index = self.ready.iter().rposition(|group| group.pc >= pc);
             match index {
                 Some(index) if self.ready[index].pc == pc => self.ready[index].lanes |= lanes,
-                _ => self.ready.insert(index.map_or(0, |index| index + 1), Group { pc, lanes }),
+                _ => self
+                    .ready
+                    .insert(index.map_or(0, |index| index + 1), Group { pc, lanes }),
             }
         }
     }
@@ -153,10 +182,20 @@ impl Warp {
     /// Notes its state, and says whether it has come back to one since it last forgot them.
     pub fn sample_state(&mut self, program: &Program) -> bool {
         if !self.cycle.found {
-            let registers = program.lasting.clone().flat_map(|slot| self.registers.row(slot)).copied();
-            let places = self.groups().map(|group| scramble(u64::from(group.pc) << 32 | u64::from(group.lanes)));
-            let words = registers.chain([places.fold(0, u64::wrapping_add)]).chain(self.stacks.words());
-            let state = words.fold(1, |hash: u64, word| (hash.rotate_left(23) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+            let registers = program
+                .lasting
+                .clone()
+                .flat_map(|slot| self.registers.row(slot))
+                .copied();
+            let places = self
+                .groups()
+                .map(|group| scramble(u64::from(group.pc) << 32 | u64::from(group.lanes)));
+            let words = registers
+                .chain([places.fold(0, u64::wrapping_add)])
+                .chain(self.stacks.words());
+            let state = words.fold(1, |hash: u64, word| {
+                (hash.rotate_left(23) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            });
             self.cycle.found = self.cycle.samples > 0 && state == self.cycle.kept;
             self.cycle.samples += 1;
             if self.cycle.samples.is_power_of_two() {
@@ -174,7 +213,8 @@ impl Warp {
     pub fn copy_lanes(&mut self, to: Slot, from: Slot, lanes: Mask, is_predicate: bool) {
         let active = std::mem::replace(&mut self.registers.active, lanes);
         if is_predicate {
-            self.registers.set_predicate(to, self.registers.predicate(from));
+            self.registers
+                .set_predicate(to, self.registers.predicate(from));
         } else {
             self.registers.set_row(to, &{ *self.registers.row(from) });
         }

@@ -52,20 +52,38 @@ struct Stuck {
 
 impl<'a> Worker<'a> {
     pub fn run(grid: &'a Grid<'a>, call_helpers: Option<&dyn Fn()>) {
-        let tools = Tools { random: grid.launch.seed.map(Random), ..Tools::default() };
-        let mut worker = Self { grid, tools, resident: Vec::new(), unreported: 0, idle_rounds: 0, polling_rounds: 0, stuck: None };
+        let tools = Tools {
+            random: grid.launch.seed.map(Random),
+            ..Tools::default()
+        };
+        let mut worker = Self {
+            grid,
+            tools,
+            resident: Vec::new(),
+            unreported: 0,
+            idle_rounds: 0,
+            polling_rounds: 0,
+            stuck: None,
+        };
         if let Err(error) = worker.work(call_helpers) {
             grid.stop(*error);
         }
     }
 
     fn work(&mut self, mut call_helpers: Option<&dyn Fn()>) -> Outcome {
-        let at_once = self.tools.random.as_mut().map_or(1, |random| 2 + random.below(SEEDED_CLUSTERS - 1));
+        let at_once = self
+            .tools
+            .random
+            .as_mut()
+            .map_or(1, |random| 2 + random.below(SEEDED_CLUSTERS - 1));
         self.admit(at_once);
         while !self.resident.is_empty() && !self.grid.is_stopped() {
             let activity = self.round()?;
             self.unreported += activity.instructions;
-            if self.unreported >= REPORT_INSTRUCTIONS || self.stuck.is_some() || self.grid.launch.fuel.is_some() {
+            if self.unreported >= REPORT_INSTRUCTIONS
+                || self.stuck.is_some()
+                || self.grid.launch.fuel.is_some()
+            {
                 let total = self.report()?;
                 if let Some(call) = call_helpers.take_if(|_| total >= HELPERS_AFTER_INSTRUCTIONS) {
                     call();
@@ -126,8 +144,14 @@ impl<'a> Worker<'a> {
         if launch.cancel.is_some_and(|flag| flag.load(Relaxed)) {
             return Err(Error::Cancelled.into());
         }
-        if let (Some(fuel), Some(cluster)) = (launch.fuel.filter(|&fuel| total > fuel), self.resident.first()) {
-            let fault = Fault::new(FindingKind::OutOfFuel, format!("the launch ran past its fuel of {fuel} warp instructions"));
+        if let (Some(fuel), Some(cluster)) = (
+            launch.fuel.filter(|&fuel| total > fuel),
+            self.resident.first(),
+        ) {
+            let fault = Fault::new(
+                FindingKind::OutOfFuel,
+                format!("the launch ran past its fuel of {fuel} warp instructions"),
+            );
             let help = "this may be an endless loop or a deadlock; if the kernel is only slow, give it more fuel";
             return Err(cluster.show_threads(self.grid, fault).help(help).into());
         }
@@ -145,7 +169,8 @@ impl<'a> Worker<'a> {
         } else {
             self.idle_rounds += 1;
         }
-        let waiting = (activity.polled && self.idle_rounds >= 2) || self.polling_rounds > POLLING_ROUNDS;
+        let waiting =
+            (activity.polled && self.idle_rounds >= 2) || self.polling_rounds > POLLING_ROUNDS;
         if waiting && self.admit(self.resident.len().div_ceil(2)) {
             return Ok(());
         }
@@ -158,7 +183,11 @@ impl<'a> Worker<'a> {
         }
         if all_repeat {
             self.forget_states();
-            return if self.admit(self.resident.len()) { Ok(()) } else { self.wait_for_others() };
+            return if self.admit(self.resident.len()) {
+                Ok(())
+            } else {
+                self.wait_for_others()
+            };
         }
         self.stuck.take_if(|stuck| {
             stuck.age += 1;
@@ -174,19 +203,32 @@ impl<'a> Worker<'a> {
     /// Only another worker, another launch or the host can set these warps free.
     fn wait_for_others(&mut self) -> Outcome {
         let pulse = self.grid.device.pulse.load(Relaxed);
-        let since = self.stuck.take().filter(|stuck| stuck.pulse == pulse).map_or_else(Instant::now, |stuck| stuck.since);
-        self.stuck = Some(Stuck { since, pulse, age: 0 });
+        let since = self
+            .stuck
+            .take()
+            .filter(|stuck| stuck.pulse == pulse)
+            .map_or_else(Instant::now, |stuck| stuck.since);
+        self.stuck = Some(Stuck {
+            since,
+            pulse,
+            age: 0,
+        });
         let waited = since.elapsed();
         if waited < self.grid.launch.patience {
-            std::thread::sleep((waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(5)));
+            std::thread::sleep(
+                (waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(5)),
+            );
             return Ok(());
         }
         let summary = "deadlock: threads spin on memory that no running thread will change";
-        let mut fault = self.resident[0].show_threads(self.grid, Fault::new(FindingKind::Deadlock, summary));
+        let mut fault =
+            self.resident[0].show_threads(self.grid, Fault::new(FindingKind::Deadlock, summary));
         if self.grid.clusters_left() > 0 {
             let blocks = self.grid.clusters_left() * self.grid.plan.shape.cluster_blocks();
             let help = "blocks may wait for later ones only in a cooperative launch, where all are resident at once";
-            fault = fault.note(format!("{blocks} blocks cannot start until others end")).help(help);
+            fault = fault
+                .note(format!("{blocks} blocks cannot start until others end"))
+                .help(help);
         }
         Err(fault.into())
     }
