@@ -7,6 +7,8 @@ pub(crate) mod cuda;
 pub(crate) mod emulator;
 mod error;
 mod handles;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::ledger::{Holding, Request};
 use super::{Grant, PartitionOptions, Plan, Share, to_shares};
-use crate::driver::StreamHandle;
+use crate::driver::{GreenHandle, StreamHandle};
 use crate::stream::Place;
 use crate::{Device, Error, ErrorKind, Priority, Result, Stream};
 
@@ -125,7 +125,11 @@ impl Partition {
 
     /// The `CUgreenCtx`, for other libraries. It stays ours, and lives as long as this value.
     pub fn as_raw(&self) -> *mut std::ffi::c_void {
-        self.lease.holding().green.as_raw()
+        self.green().as_raw()
+    }
+
+    pub(super) fn green(&self) -> GreenHandle {
+        self.lease.holding().green
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::planner::Planner;
 use super::search::Placement;
-use super::survey::{self, Survey};
+use super::survey::Survey;
 use super::tree::{Claim, Tree};
 use super::{PartitionOptions, Plan, Share, share};
 use crate::driver::{Driver, DriverResult, GreenHandle};
@@ -97,7 +97,7 @@ impl Books {
         let survey = self.survey(driver, options.fine)?;
         let planner = Planner {
             survey,
-            resplit: &|parts| survey::resplit(driver, parts, options.fine),
+            resplit: &|parts| survey.resplit(driver, parts),
             tree: &tree,
             options,
             whole: within.map_or(survey.total, |old| old.sm_count),

@@ -23,6 +23,8 @@ mod planner;
 mod search;
 mod share;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub(crate) use connections::CONNECTIONS_VARIABLE;

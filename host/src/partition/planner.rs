@@ -119,13 +119,10 @@ impl Planner<'_> {
         }
         if self.options.fine {
             notes.push("a fine split cannot launch clusters of more than 2 blocks".to_owned());
-        } else if let Some(index) = claims
-            .iter()
-            .position(|claim| tree.is_only_remainder(claim))
-        {
+        } else if let Some(index) = claims.iter().position(|claim| tree.is_left_over(claim)) {
             notes.push(format!(
                 "partition {index} has only SMs that the driver left over, which may refuse \
-                 clusters of more than 2 blocks"
+                 large clusters"
             ));
         }
         if grants.iter().map(|grant| grant.granted).sum::<u32>() + unused_sms > self.free() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::fit::{Demand, Miss};
+use super::fit::{Demand, Miss, Portion};
 use super::tree::{Claim, NodeId, Split, Tree};
 use crate::driver::SmResource;
 
@@ -52,20 +52,12 @@ impl<'a> Search<'a> {
         demands: &[Demand],
         free: u32,
     ) -> Option<Placement> {
-        let total = |size: fn(Demand) -> u32| {
-            demands
-                .iter()
-                .map(|&each| u64::from(size(each)))
-                .sum::<u64>()
-        };
+        let least: u64 = demands.iter().map(|each| u64::from(each.least())).sum();
         let mut best = None;
-        if total(Demand::least) <= free.into() {
-            // When the rounded sizes cannot all fit, some demand has to live with a remainder.
-            let remainders = u32::from(total(Demand::want) > free.into());
-            let ideal = Miss { sms: 0, remainders };
-            best = self.together(tree, demands, ideal, demands.contains(&Demand::Rest));
+        if least <= free.into() {
+            best = self.together(tree, demands, false);
             for start in self.starts(tree) {
-                if demands.len() == 1 || best.as_ref().is_some_and(|best| best.miss <= ideal) {
+                if demands.len() == 1 || is_exact(&best) {
                     break;
                 }
                 best = closer(best, self.one_by_one(start, demands, false));
@@ -108,17 +100,16 @@ impl<'a> Search<'a> {
         rooted.collect()
     }
 
-    /// Places all the demands in one split, a new one if no present split comes as close as `ideal`.
+    /// Places all the demands in one split, a new one if no present split is exact.
     fn together(
         &mut self,
         tree: &Tree,
         demands: &[Demand],
-        ideal: Miss,
-        keep_rest_whole: bool,
+        rest_follows: bool,
     ) -> Option<Placement> {
         let mut best = self.directly(tree, demands, false);
-        for parent in parents(tree, demands, keep_rest_whole) {
-            if best.as_ref().is_some_and(|best| best.miss <= ideal) {
+        for parent in parents(tree, demands, rest_follows) {
+            if is_exact(&best) {
                 break;
             }
             for split in self.splits_of(tree, &parent) {
@@ -146,12 +137,7 @@ impl<'a> Search<'a> {
                 let fresh = || self.directly(&tree, &demand, false);
                 fresh().or_else(|| self.directly(&tree, &demand, true))?
             } else {
-                self.together(
-                    &tree,
-                    &demand,
-                    Miss::default(),
-                    demands.contains(&Demand::Rest),
-                )?
+                self.together(&tree, &demand, demands.contains(&Demand::Rest))?
             };
             miss.sms += placed.miss.sms;
             miss.remainders += placed.miss.remainders;
@@ -208,10 +194,11 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The sets of free parts that are worth splitting again, smallest first: in each split, just
-/// enough for the demands, and all that is free.
-fn parents(tree: &Tree, demands: &[Demand], keep_rest_whole: bool) -> Vec<Claim> {
-    // A split of the same SMs gives the same groups, so the rest alone gains nothing by one.
+/// The sets of free parts that are worth splitting again. In each split these are just enough for
+/// the demands, all the free groups, and those with the remainder.
+///
+/// The smallest come first, unless the rest must stay in one piece for a later demand.
+fn parents(tree: &Tree, demands: &[Demand], rest_follows: bool) -> Vec<Claim> {
     if demands == [Demand::Rest] {
         return Vec::new();
     }
@@ -220,17 +207,30 @@ fn parents(tree: &Tree, demands: &[Demand], keep_rest_whole: bool) -> Vec<Claim>
     let mut parents = Vec::new();
     for node in tree.nodes() {
         let free = tree.available(node, false);
-        let enough = tree.pool(&free).fit(&[Demand::Sized { want, least: want }]);
-        if let Some((_, portions)) = enough.filter(|_| !keep_rest_whole) {
-            parents.extend(tree.pick(&free, &portions));
+        let pool = tree.pool(&free);
+        if let Some((_, enough)) = pool.fit(&[Demand::Sized { want, least: want }]) {
+            parents.extend(tree.pick(&free, &enough));
         }
-        if tree.sms(&free) >= least {
-            parents.push(free);
-        }
+        parents.extend(tree.pick(
+            &free,
+            &[Portion {
+                groups: pool.groups,
+                remainder: false,
+            }],
+        ));
+        parents.push(free);
     }
     parents.dedup();
+    parents.retain(|parent| tree.sms(parent) >= least);
     parents.sort_by_key(|parent| tree.sms(parent));
+    if rest_follows || demands.contains(&Demand::Rest) {
+        parents.reverse();
+    }
     parents
+}
+
+fn is_exact(best: &Option<Placement>) -> bool {
+    best.as_ref().is_some_and(|best| best.miss.sms == 0)
 }
 
 /// Of two that are equally close, the first, which has fewer splits.

@@ -178,3 +178,78 @@ impl From<f32> for Share {
         Self::Fraction(part.into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Share::{Fraction, Rest, Sms};
+    use super::*;
+    use crate::partition::tests::seeded;
+
+    #[test]
+    fn lists_read_as_people_type_them() {
+        for text in [
+            "16,8,rest",
+            "\u{feff} 16 , 8 , REST \r\n",
+            "+16,08,Rest,",
+            "1x16,1 X 8,rest",
+        ] {
+            assert_eq!(
+                Share::parse_list(text).unwrap(),
+                [Sms(16), Sms(8), Rest],
+                "{text:?}"
+            );
+        }
+        assert_eq!(
+            Share::parse_list("25 %,1/4,0.25,.25").unwrap(),
+            [Fraction(0.25); 4]
+        );
+        assert_eq!(Share::parse_list("3x1/3").unwrap(), Share::equal(3));
+    }
+
+    #[test]
+    fn a_bad_list_names_its_fault() {
+        for (text, words) in [
+            ("", "\"\" is not a share"),
+            ("16,,8", "\"\" is not a share"),
+            ("16,0", "0 SMs"),
+            ("-8", "\"-8\" is not a share"),
+            ("16 8", "\"16 8\" is not a share"),
+            ("max", "\"max\" is not a share"),
+            ("0x16", "\"0x16\" is not a share"),
+            ("99999999999", "is not a share"),
+            ("16.0", "as an integer"),
+            ("150%", "at most 1"),
+            ("1/0", "at most 1"),
+            ("nan%", "above 0"),
+            ("rest,8,rest", "one `rest`"),
+            ("999999999999x8", "at most 1024"),
+        ] {
+            let message = Share::parse_list(text).unwrap_err().to_string();
+            assert!(message.contains(words), "{text:?}: {message}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(256))]
+
+        #[test]
+        fn text_reads_back(runs in prop::collection::vec((prop_oneof![
+            (1..u32::MAX).prop_map(Sms),
+            (1e-9..1.0).prop_map(Fraction),
+            (1..200).prop_map(|parts| Fraction(1.0 / f64::from(parts))),
+        ], 1..7usize), 1..6)) {
+            let mut shares: Vec<_> = runs.iter().flat_map(|&(share, n)| vec![share; n]).collect();
+            shares.push(Rest);
+            prop_assert_eq!(Share::parse_list(&list_text(&shares)).unwrap(), shares);
+        }
+
+        #[test]
+        fn whatever_parses_is_valid(text in "[0-9x×%/.,e +-]{0,12}") {
+            if let Ok(shares) = Share::parse_list(&text) {
+                prop_assert!(check_list(&shares).is_ok());
+            }
+        }
+    }
+}

@@ -7,6 +7,7 @@ use crate::driver::{Driver, DriverResult, SmResource, SmSplit, SplitRequest};
 
 /// The ways to split a whole device.
 pub(super) struct Survey {
+    fine: bool,
     pub total: u32,
     /// Smallest groups first.
     pub roots: Vec<Arc<Split>>,
@@ -35,26 +36,46 @@ impl Survey {
         sizes.sort_unstable();
         sizes.dedup();
         Ok(Self {
+            fine,
             total,
             roots,
             sizes,
         })
     }
+
+    /// The regular splits of `parts` together. The driver splits a split's outputs only through a
+    /// context. A refusal here only narrows the planner's choice, so it is not an error.
+    pub(super) fn resplit(&self, driver: &dyn Driver, parts: &[SmResource]) -> Vec<Arc<Split>> {
+        let Ok(temporary) = driver.green_create(parts) else {
+            return Vec::new();
+        };
+        let merged = driver.green_sms(temporary);
+        let splits = merged.iter().flat_map(|merged| {
+            let sizes = self
+                .sizes
+                .iter()
+                .copied()
+                .filter(|&size| size <= merged.sm_count());
+            // Asked for 8 SMs of a set that holds a remainder, an H100 may make groups of 2 or 6,
+            // which cannot run clusters.
+            sizes.filter_map(|size| {
+                split(driver, merged, size, self.fine).filter(|split| split.group_sms == size)
+            })
+        });
+        let splits = splits.collect();
+        // SAFETY: it never had a stream, and is not used again.
+        let _ = unsafe { driver.green_destroy(temporary) };
+        splits
+    }
 }
 
-/// Every split of `parts` together. The driver splits a split's outputs only through a context.
-///
-/// A refusal here only narrows the planner's choice, so it is not an error.
-pub(super) fn resplit(driver: &dyn Driver, parts: &[SmResource], fine: bool) -> Vec<Arc<Split>> {
-    let Ok(temporary) = driver.green_create(parts) else {
-        return Vec::new();
+fn split(driver: &dyn Driver, sms: &SmResource, group_sms: u32, fine: bool) -> Option<Arc<Split>> {
+    let request = SplitRequest {
+        group_sms,
+        max_groups: u32::MAX,
+        fine,
     };
-    let splits = driver
-        .green_sms(temporary)
-        .map(|merged| every_split(driver, &merged, fine));
-    // SAFETY: it never had a stream, and is not used again.
-    let _ = unsafe { driver.green_destroy(temporary) };
-    splits.unwrap_or_default()
+    Split::new(driver.split(sms, request).ok()?).map(Arc::new)
 }
 
 /// One split for each size of group that the driver will make.
@@ -62,14 +83,9 @@ fn every_split(driver: &dyn Driver, sms: &SmResource, fine: bool) -> Vec<Arc<Spl
     let mut splits = Vec::new();
     let mut group_sms = 1;
     while group_sms <= sms.sm_count() {
-        let request = SplitRequest {
-            group_sms,
-            max_groups: u32::MAX,
-            fine,
-        };
-        if let Some(split) = driver.split(sms, request).ok().and_then(Split::new) {
+        if let Some(split) = split(driver, sms, group_sms, fine) {
             group_sms = group_sms.max(split.group_sms);
-            splits.push(Arc::new(split));
+            splits.push(split);
         }
         group_sms += 1;
     }

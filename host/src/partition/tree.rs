@@ -22,8 +22,12 @@ impl Split {
     pub(super) fn new(split: SmSplit) -> Option<Self> {
         let group_sms = split.groups.first()?.sm_count();
         let groups = split.groups.len() as u32;
+        let equal = split
+            .groups
+            .iter()
+            .all(|group| group.sm_count() == group_sms);
         let parts = split.groups.into_iter().chain(split.remainder).collect();
-        (group_sms > 0).then_some(Self {
+        (group_sms > 0 && equal).then_some(Self {
             parts,
             groups,
             group_sms,
@@ -95,11 +99,17 @@ impl Tree {
             .sum()
     }
 
-    pub(super) fn is_only_remainder(&self, claim: &Claim) -> bool {
+    /// Whether the claim is a remainder, or was cut from one.
+    pub(super) fn is_left_over(&self, claim: &Claim) -> bool {
+        let node = &self.nodes[&claim.node];
         claim
             .parts
             .iter()
-            .all(|&part| self.split(claim.node).is_remainder(part))
+            .all(|&part| node.split.is_remainder(part))
+            || node
+                .parent
+                .as_ref()
+                .is_some_and(|parent| self.is_left_over(parent))
     }
 
     /// The free SMs of a tree that is not idle.

@@ -4,7 +4,10 @@ use std::ptr::null_mut;
 
 use super::api::Api;
 use super::{Cuda, new_handle, output};
-use crate::driver::{ContextCalls, ContextHandle, DriverResult, code};
+use crate::driver::{ContextCalls, ContextHandle, DriverResult, StreamHandle, code};
+
+/// The null, legacy and per-thread streams stand for one of the current context.
+const LAST_DEFAULT_STREAM: usize = 2;
 
 impl Cuda {
     /// Runs `call` with `context` current, then puts back what the thread had.
@@ -29,6 +32,20 @@ impl Cuda {
         // would lose a handle that `call` made.
         let _ = self.pop_context();
         result
+    }
+
+    /// Like `within`, for the calls on a stream whose cost counts. Changing the context takes 2%
+    /// of a launch's time, and CUDA 13 finds the context from the stream.
+    #[inline]
+    pub(super) fn on_stream<T>(
+        &self,
+        stream: StreamHandle,
+        call: impl FnOnce(&Api) -> DriverResult<T>,
+    ) -> DriverResult<T> {
+        match self.system.version >= 13000 && stream.id > LAST_DEFAULT_STREAM {
+            true => call(self.api),
+            false => self.within(stream.context, call),
+        }
     }
 
     fn pop_context(&self) -> DriverResult<usize> {

@@ -224,9 +224,7 @@ impl ModuleCalls for Cuda {
 
     unsafe fn launch(&self, stream: StreamHandle, launch: &Launch<'_>) -> DriverResult<()> {
         // SAFETY: the caller vouches for the kernel and its parameters.
-        self.within(stream.context, |api| unsafe {
-            launch_packed(api, stream, launch)
-        })
+        self.on_stream(stream, |api| unsafe { launch_packed(api, stream, launch) })
     }
 }
 

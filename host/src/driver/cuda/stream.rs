@@ -53,7 +53,7 @@ impl StreamCalls for Cuda {
 
     fn stream_wait(&self, stream: StreamHandle, event: EventHandle) -> DriverResult<()> {
         // SAFETY: both handles are live.
-        self.within(stream.context, |api| unsafe {
+        self.on_stream(stream, |api| unsafe {
             api.cuStreamWaitEvent(stream.as_raw(), event.as_raw(), 0)
         })
     }
@@ -98,7 +98,7 @@ impl StreamCalls for Cuda {
 
     fn event_record(&self, event: EventHandle, stream: StreamHandle) -> DriverResult<()> {
         // SAFETY: both handles are live.
-        self.within(stream.context, |api| unsafe {
+        self.on_stream(stream, |api| unsafe {
             api.cuEventRecord(event.as_raw(), stream.as_raw())
         })
     }
@@ -151,7 +151,7 @@ impl StreamCalls for Cuda {
 
     unsafe fn graph_launch(&self, graph: GraphHandle, stream: StreamHandle) -> DriverResult<()> {
         // SAFETY: the caller vouches for the captured calls.
-        self.within(stream.context, |api| unsafe {
+        self.on_stream(stream, |api| unsafe {
             api.cuGraphLaunch(graph.as_raw(), stream.as_raw())
         })
     }

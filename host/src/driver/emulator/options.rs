@@ -13,7 +13,7 @@ pub(super) type PrintSink = Arc<dyn Fn(&str) + Send + Sync>;
 pub struct EmulatorOptions {
     pub(super) shape: DeviceShape,
     pub(super) devices: u32,
-    pub(super) seed: u64,
+    pub(super) seed: Option<u64>,
     pub(super) checks: bool,
     pub(super) fuel: Option<u64>,
     pub(super) pools: bool,
@@ -27,7 +27,7 @@ impl Default for EmulatorOptions {
         Self {
             shape: DeviceShape::h100(),
             devices: 1,
-            seed: 0,
+            seed: None,
             checks: false,
             fuel: None,
             pools: true,
@@ -61,9 +61,10 @@ impl EmulatorOptions {
         self
     }
 
-    /// Picks the order in which streams, blocks and threads run. A seed replays its order.
+    /// Shuffles the order in which streams, blocks and threads run. With no seed, streams run as
+    /// late as they may, newest work first, and a launch uses every core.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.seed = seed;
+        self.seed = Some(seed);
         self
     }
 
@@ -73,7 +74,8 @@ impl EmulatorOptions {
         self
     }
 
-    /// Ends a launch with an error once it has run this many instructions.
+    /// Ends a launch with an error once its warps have run this many instructions. The default is
+    /// no limit, or 2 billion with the checker on.
     pub fn fuel(mut self, instructions: u64) -> Self {
         self.fuel = Some(instructions);
         self

@@ -1,5 +1,7 @@
 //! The GPU that the emulator imitates.
 
+pub(super) const MOST_SMS: u32 = 512;
+
 /// The size of an emulated GPU, and the rules by which its SMs split.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
@@ -66,4 +68,64 @@ impl DeviceShape {
         self.ungrouped_sms = count;
         self
     }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let Self {
+            sms,
+            min_group,
+            group_step,
+            ..
+        } = *self;
+        let (major, minor) = self.compute_capability;
+        if !(1..=MOST_SMS).contains(&sms) {
+            Err(format!(
+                "an emulated GPU has 1 to {MOST_SMS} SMs, not {sms}"
+            ))
+        } else if !(5..100).contains(&major) || minor > 9 {
+            Err(format!(
+                "{major}.{minor} is not a compute capability: try (9, 0)"
+            ))
+        } else if [min_group, group_step]
+            .iter()
+            .any(|count| !(1..=MOST_SMS).contains(count))
+        {
+            Err(format!(
+                "a group's size and step are 1 to {MOST_SMS} SMs, not {min_group} and {group_step}"
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What one SM holds, by compute capability.
+    pub(super) fn sm(&self) -> SmCapacity {
+        let (threads, blocks, shared_kib) = match self.compute_capability {
+            (7, 5) => (1024, 16, 64),
+            (..=7, _) => (2048, 32, 96),
+            (8, 0) => (2048, 32, 164),
+            (8, 9) => (1536, 24, 100),
+            (8, _) => (1536, 16, 100),
+            (9 | 10, _) => (2048, 32, 228),
+            _ => (1536, 24, 100),
+        };
+        let reserved_bytes = if self.compute_capability.0 >= 8 {
+            1024
+        } else {
+            0
+        };
+        SmCapacity {
+            threads,
+            blocks,
+            shared_bytes: shared_kib << 10,
+            reserved_bytes,
+        }
+    }
+}
+
+pub(super) struct SmCapacity {
+    pub threads: u32,
+    pub blocks: u32,
+    pub shared_bytes: u32,
+    /// The shared memory that the system takes for each block.
+    pub reserved_bytes: u32,
 }

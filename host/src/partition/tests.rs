@@ -1,0 +1,227 @@
+//! Properties of the planner and the ledger, on emulated GPUs of many shapes.
+
+use std::collections::HashSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::{Partition, PartitionOptions, Share};
+use crate::{Device, DeviceShape, EmulatorOptions, ErrorKind};
+
+pub(super) fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(915),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+fn device(shape: DeviceShape) -> Device {
+    Device::emulator_with(EmulatorOptions::new().shape(shape)).unwrap()
+}
+
+fn shapes() -> impl Strategy<Value = DeviceShape> {
+    let rules = prop::sample::select(vec![
+        (2, 2),
+        (4, 2),
+        (8, 8),
+        (8, 8),
+        (8, 8),
+        (6, 6),
+        (8, 4),
+        (16, 8),
+    ]);
+    let any_shape =
+        (1..=160u32, rules, 0..=16u32).prop_map(|(sms, (smallest, step), ungrouped)| {
+            // Small groups on a large chip make many splits, which only slows the test.
+            DeviceShape::new(sms.min(step * 20), (9, 0))
+                .groups(smallest, step)
+                .ungrouped_sms(ungrouped)
+        });
+    prop_oneof![1 => Just(DeviceShape::h100()), 1 => Just(DeviceShape::workstation_blackwell()), 4 => any_shape]
+}
+
+fn requests() -> impl Strategy<Value = Vec<Share>> {
+    let share = prop_oneof![4 => (1..=24u32).prop_map(Share::Sms), 1 => (1..=140u32).prop_map(Share::Sms), 2 => (0.01..0.6).prop_map(Share::Fraction)];
+    (
+        prop::collection::vec(share, 1..4),
+        prop::option::weighted(0.25, 0..4usize),
+    )
+        .prop_map(|(mut shares, rest)| {
+            if let Some(at) = rest {
+                shares.insert(at.min(shares.len()), Share::Rest);
+            }
+            shares
+        })
+}
+
+/// The SMs that the emulated driver gave the green context, whatever the ledger believes.
+fn sm_ids(partition: &Partition) -> Vec<u32> {
+    let resource = partition
+        .device()
+        .driver()
+        .green_sms(partition.green())
+        .unwrap();
+    crate::driver::emulator::sm_ids(&resource)
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Ask(Vec<Share>),
+    Drop(usize),
+    Split(usize, Vec<Share>),
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let step = prop_oneof![
+        3 => requests().prop_map(Step::Ask),
+        3 => any::<usize>().prop_map(Step::Drop),
+        1 => (any::<usize>(), requests()).prop_map(|(which, shares)| Step::Split(which, shares)),
+    ];
+    prop::collection::vec(step, 1..14)
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn live_partitions_never_overlap_and_all_come_back(shape in shapes(), steps in steps()) {
+        let device = device(shape);
+        let mut live: Vec<Partition> = Vec::new();
+        for step in steps {
+            match step {
+                Step::Ask(shares) => match (device.plan(&shares), device.partition(&shares)) {
+                    (Ok(plan), Ok(granted)) => {
+                        let planned: Vec<_> = plan.grants().iter().map(|grant| grant.granted()).collect();
+                        prop_assert_eq!(planned, granted.iter().map(Partition::sm_count).collect::<Vec<_>>());
+                        prop_assert_eq!(plan.unused_sms(), device.free_sms());
+                        live.extend(granted);
+                    }
+                    (plan, granted) => {
+                        prop_assert_eq!(plan.unwrap_err().kind(), ErrorKind::Partition);
+                        prop_assert_eq!(granted.unwrap_err().kind(), ErrorKind::Partition);
+                    }
+                },
+                Step::Drop(which) if !live.is_empty() => drop(live.swap_remove(which % live.len())),
+                Step::Split(which, shares) if !live.is_empty() => {
+                    let old = live.swap_remove(which % live.len());
+                    let owned = sm_ids(&old);
+                    match old.split(&shares) {
+                        Ok(parts) => {
+                            prop_assert!(parts.iter().flat_map(sm_ids).all(|id| owned.contains(&id)));
+                            live.extend(parts);
+                        }
+                        Err(failure) => live.push(failure.into_partition()),
+                    }
+                }
+                _ => {}
+            }
+            let mut taken = HashSet::new();
+            for partition in &live {
+                let ids = sm_ids(partition);
+                prop_assert_eq!(ids.len() as u32, partition.sm_count());
+                prop_assert!(ids.into_iter().all(|id| taken.insert(id)));
+                if let Share::Sms(count) = partition.requested() {
+                    prop_assert!(partition.sm_count() >= count);
+                    prop_assert_eq!(partition.reason().is_some(), partition.sm_count() != count);
+                }
+            }
+            prop_assert_eq!(device.free_sms() + taken.len() as u32, device.sm_count());
+            prop_assert_eq!(device.driver().live_objects().unwrap().green_contexts, live.len());
+        }
+        drop(live);
+        prop_assert_eq!(device.partition(&[Share::Rest]).unwrap()[0].sm_count(), device.sm_count());
+    }
+
+    #[test]
+    fn what_a_refusal_suggests_is_granted(shape in shapes(), first in requests(), second in requests()) {
+        let device = device(shape);
+        let _held = device.partition(&first);
+        if let Err(refusal) = device.plan(&second) {
+            let message = refusal.to_string();
+            match message.strip_suffix("` would fit") {
+                Some(start) => {
+                    let suggestion = Share::parse_list(start.rsplit('`').next().unwrap()).unwrap();
+                    prop_assert!(device.partition(&suggestion).is_ok(), "{message}");
+                }
+                None => prop_assert!(message.contains("Drop a partition"), "{message}"),
+            }
+        }
+    }
+
+    #[test]
+    fn each_listed_size_is_granted_exactly(shape in shapes(), fine: bool, pick: prop::sample::Index) {
+        let (device, options) = (device(shape), PartitionOptions::new().fine(fine));
+        let size = *pick.get(&device.partition_sizes(options).unwrap());
+        prop_assert_eq!(device.partition_with(&[size], options).unwrap()[0].sm_count(), size);
+    }
+
+    #[test]
+    fn equal_parts_fit_whenever_that_many_smallest_ones_do(shape in shapes(), parts in 1..12usize) {
+        let device = device(shape);
+        let fits = device.plan(&vec![1; parts]).is_ok();
+        prop_assert_eq!(device.plan(&Share::equal(parts)).is_ok(), fits);
+    }
+
+    #[test]
+    fn sharers_never_touch_an_exclusive_partition(shape in shapes(), own in requests(), asks in prop::collection::vec(requests(), 1..4)) {
+        let device = device(shape);
+        let shared = PartitionOptions::new().shared(true);
+        let mut sharers = device.partition_with(&asks[0], shared).unwrap_or_default();
+        let exclusive = device.partition(&own).unwrap_or_default();
+        sharers.extend(asks.iter().flat_map(|shares| device.partition_with(shares, shared).unwrap_or_default()));
+        let owned: HashSet<_> = exclusive.iter().flat_map(sm_ids).collect();
+        prop_assert!(sharers.iter().flat_map(sm_ids).all(|id| !owned.contains(&id)));
+        drop((sharers, exclusive));
+        prop_assert_eq!(device.free_sms(), device.sm_count());
+    }
+}
+
+#[test]
+fn a_chip_with_small_steps_gets_unequal_exact_sizes() {
+    let a100 = device(DeviceShape::new(108, (8, 0)));
+    let plan = a100
+        .plan(&Share::parse_list("4,6,10,rest").unwrap())
+        .unwrap();
+    let granted: Vec<_> = plan.grants().iter().map(|grant| grant.granted()).collect();
+    assert_eq!(granted, [4, 6, 10, 88]);
+}
+
+#[test]
+fn a_plan_explains_itself() {
+    let h100 = Device::emulator_with(EmulatorOptions::new().connections(2)).unwrap();
+    let plan = h100.plan(&Share::parse_list("10,8,25%").unwrap()).unwrap();
+    let expected = "\
+partition  requested  granted  why
+        0         10       16  rounded up: this GPU grants 8, 16, 24 … 132 SMs
+        1          8        8
+        2        25%       32  25% of 132 SMs is 33.0; rounded down: this GPU grants 8, 16, 24 … 132 SMs
+   unused                  76
+note: 3 partitions share 2 connections to the GPU, so busy ones take turns; \
+set CUDA_DEVICE_MAX_CONNECTIONS=32 before the program starts";
+    assert_eq!(plan.to_string(), expected);
+}
+
+#[test]
+fn a_refusal_names_the_cause_and_what_would_fit() {
+    let h100 = device(DeviceShape::h100());
+    let refusal = |text| {
+        h100.plan(&Share::parse_list(text).unwrap())
+            .unwrap_err()
+            .to_string()
+    };
+    assert_eq!(
+        refusal("200"),
+        "cannot grant the split `200`: it needs 200 SMs, and the GPU has 132. `132` would fit"
+    );
+    assert_eq!(
+        refusal("66,66"),
+        "cannot grant the split `66,66`: it needs 144 SMs after rounding (this GPU grants 8, 16, \
+         24 … 132 SMs), and the GPU has 132. `64,64` would fit"
+    );
+    assert!(refusal("132,rest").contains("no SM is left for `rest`"));
+    assert!(refusal("1000x4000000000").ends_with("`16x8` would fit"));
+    let _all = h100.partition(&[Share::Rest]).unwrap();
+    assert!(refusal("8").contains("live partitions hold all 132 SMs"));
+}
