@@ -1,6 +1,9 @@
 //! A context's settings. Its partitions share them.
 
+use std::sync::Mutex;
+
 use super::Device;
+use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// The bits of `CUctx_flags` that hold the scheduling policy.
@@ -60,6 +63,16 @@ impl Device {
             .driver()
             .set_limit(self.context_handle(), limit as i32, bytes);
         set.map_err(|error| Error::from(error).context(format!("cannot set {limit:?} to {bytes}")))
+    }
+
+    /// Raises the stack limit to `bytes`, and never lowers it.
+    pub(crate) fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = lock(&ONE_AT_A_TIME);
+        match self.limit(Limit::StackSize)? < bytes {
+            true => self.set_limit(Limit::StackSize, bytes),
+            false => Ok(()),
+        }
     }
 
     /// Reads the cache preference.

@@ -87,6 +87,9 @@ impl Device {
             let message = "this is a cubin, not PTX: use `load_binary`";
             return Err(Error::new(ErrorKind::InvalidModule, message));
         }
+        if let Some(bytes) = stack_needed(&ptx) {
+            self.reserve_stack(bytes)?;
+        }
         let instrumented = panics::instrument(&ptx);
         // Text that we cannot read still goes to the driver, whose log says what is wrong.
         let outline = olivine_ptx::outline(&ptx).ok().map(|module| Outline {
@@ -244,6 +247,13 @@ impl Module {
     pub fn as_raw(&self) -> *mut c_void {
         self.0.handle.as_raw()
     }
+}
+
+/// The stack that the builder asks for, in the leading comments, where the driver cannot size it.
+fn stack_needed(ptx: &str) -> Option<usize> {
+    let lines = ptx.lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut comments = lines.map_while(|line| line.strip_prefix("//"));
+    comments.find_map(|comment| comment.strip_prefix(" olivine-stack ")?.parse().ok())
 }
 
 fn not_found(what: &str, name: &str, names: Option<Vec<String>>) -> Error {

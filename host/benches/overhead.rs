@@ -1,0 +1,261 @@
+//! What the safe API costs, beside raw driver calls on the same stream, kernels and memory.
+//!
+//! The two sides take turns in each round, and the medians are compared. It needs a GPU.
+
+use std::error::Error;
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr::{from_ref, null_mut};
+use std::time::Instant;
+
+use libloading::Library;
+use olivine::{Device, LaunchConfig, Stream};
+
+const PTX: &str = include_str!("../tests/conformance/fixtures/kernels.ptx");
+const ROUNDS: usize = 41;
+
+type Handle = *mut c_void;
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+/// The driver's own entry points.
+struct Raw {
+    #[allow(clippy::type_complexity)]
+    launch: unsafe extern "system" fn(
+        Handle,
+        c_uint,
+        c_uint,
+        c_uint,
+        c_uint,
+        c_uint,
+        c_uint,
+        c_uint,
+        Handle,
+        *const *const c_void,
+        *mut Handle,
+    ) -> c_int,
+    graph_launch: unsafe extern "system" fn(Handle, Handle) -> c_int,
+    upload: unsafe extern "system" fn(u64, *const u8, usize, Handle) -> c_int,
+    download: unsafe extern "system" fn(*mut u8, u64, usize, Handle) -> c_int,
+    copy: unsafe extern "system" fn(u64, u64, usize, Handle) -> c_int,
+    synchronize: unsafe extern "system" fn(Handle) -> c_int,
+    _library: Library,
+}
+
+impl Raw {
+    fn open() -> Outcome<Self> {
+        // SAFETY: this is the driver that the device has loaded, and the types are `cuda.h`'s.
+        unsafe {
+            let library = Library::new(if cfg!(windows) {
+                "nvcuda.dll"
+            } else {
+                "libcuda.so.1"
+            })?;
+            Ok(Self {
+                launch: *library.get("cuLaunchKernel")?,
+                graph_launch: *library.get("cuGraphLaunch")?,
+                upload: *library.get("cuMemcpyHtoDAsync_v2")?,
+                download: *library.get("cuMemcpyDtoHAsync_v2")?,
+                copy: *library.get("cuMemcpyDtoDAsync_v2")?,
+                synchronize: *library.get("cuStreamSynchronize")?,
+                _library: library,
+            })
+        }
+    }
+}
+
+struct Bench {
+    raw: Raw,
+    stream: Stream,
+}
+
+/// Whether the clock stops at the last call, or when the GPU has finished too.
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    Queued,
+    Finished,
+}
+
+impl Bench {
+    fn compare(
+        &self,
+        name: &str,
+        (calls, until): (u32, Until),
+        mut raw: impl FnMut() -> c_int,
+        mut ours: impl FnMut() -> olivine::Result<()>,
+    ) {
+        let time = |call: &mut dyn FnMut(), wait: &dyn Fn()| {
+            let start = Instant::now();
+            (0..calls).for_each(|_| call());
+            let queued = start.elapsed();
+            wait();
+            let elapsed = if until == Until::Queued {
+                queued
+            } else {
+                start.elapsed()
+            };
+            elapsed.as_secs_f64() * 1e6 / f64::from(calls)
+        };
+        // SAFETY: the stream is alive.
+        let raw_wait = || assert_eq!(unsafe { (self.raw.synchronize)(self.stream.as_raw()) }, 0);
+        let our_wait = || self.stream.synchronize().unwrap();
+        let mut times = [Vec::new(), Vec::new()];
+        for round in 0..ROUNDS {
+            for side in [round % 2, 1 - round % 2] {
+                times[side].push(match side {
+                    0 => time(&mut || assert_eq!(raw(), 0), &raw_wait),
+                    _ => time(&mut || ours().unwrap(), &our_wait),
+                });
+            }
+        }
+        let [raw, ours] = times.map(|mut times| {
+            times.sort_by(f64::total_cmp);
+            times[ROUNDS / 2]
+        });
+        println!("{name:<44} {raw:>10.3} {ours:>10.3} {:>7.3}", ours / raw);
+    }
+
+    fn launches(&self) -> Outcome {
+        let (stream, device) = (&self.stream, self.stream.device());
+        let scale = device.load_ptx_text(PTX)?.get_func("scale")?;
+        let (input, mut output) = (
+            device.htod_copy(&[1f32; 256])?,
+            device.htod_copy(&[0f32; 256])?,
+        );
+        let (factor, from, len, to) = (2f32, input.device_ptr(), 256u64, output.device_ptr());
+        let parameters: [*const c_void; 4] = [
+            from_ref(&factor).cast(),
+            from_ref(&from).cast(),
+            from_ref(&len).cast(),
+            from_ref(&to).cast(),
+        ];
+        let (function, handle, parameters) = (scale.as_raw(), stream.as_raw(), parameters.as_ptr());
+        // SAFETY: these are the kernel's types, and the buffers have 256 elements.
+        let raw = || unsafe {
+            (self.raw.launch)(
+                function,
+                1,
+                1,
+                1,
+                256,
+                1,
+                1,
+                0,
+                handle,
+                parameters,
+                null_mut(),
+            )
+        };
+        // SAFETY: as above.
+        let mut ours = |on: &Stream| unsafe {
+            on.launch(
+                &scale,
+                LaunchConfig::for_len(256),
+                (factor, &input, output.as_kernel_ptr()),
+            )
+        };
+        self.compare("launch, the call alone", (500, Until::Queued), raw, || {
+            ours(stream)
+        });
+        self.compare(
+            "launch, 2000 in a row",
+            (2000, Until::Finished),
+            raw,
+            || ours(stream),
+        );
+        self.compare("launch and wait", (1, Until::Finished), raw, || {
+            ours(stream)
+        });
+
+        let (mut host, mut staged) = (device.alloc_pinned::<f32>(256)?, device.alloc::<f32>(256)?);
+        let graph = stream.capture(|on| {
+            on.copy(&host, &mut staged)?;
+            (0..20).try_for_each(|_| ours(on))?;
+            on.copy(&staged, &mut host)
+        })?;
+        // SAFETY: the graph keeps its buffers, and only this stream uses them.
+        let raw = || unsafe { (self.raw.graph_launch)(graph.as_raw(), handle) };
+        let name = "graph of 20 kernels and 2 copies";
+        self.compare(
+            &format!("{name}, the call"),
+            (20, Until::Queued),
+            raw,
+            || graph.launch(),
+        );
+        self.compare(
+            &format!("{name}, and wait"),
+            (1, Until::Finished),
+            raw,
+            || graph.launch(),
+        );
+        Ok(())
+    }
+
+    fn copies(&self, bytes: usize, calls: u32) -> Outcome {
+        let (stream, device, handle) = (&self.stream, self.stream.device(), self.stream.as_raw());
+        let (mut pinned, mut pageable) = (device.alloc_pinned::<u8>(bytes)?, vec![1u8; bytes]);
+        let (mut first, mut second) = (device.htod_copy(&pageable)?, device.htod_copy(&pageable)?);
+        let (host, a, b) = (
+            pinned.write()?.as_mut_ptr(),
+            first.device_ptr(),
+            second.device_ptr(),
+        );
+        let name = |what: &str| format!("{what}, {} KiB", bytes >> 10);
+        let (raw, batch) = (&self.raw, (calls, Until::Finished));
+
+        // SAFETY: here and below, each range has `bytes` bytes, and only this stream uses it.
+        let upload = || unsafe { (raw.upload)(a, host, bytes, handle) };
+        self.compare(&name("pinned to device"), batch, upload, || {
+            stream.copy(&pinned, &mut first)
+        });
+        // SAFETY: as above.
+        let download = || unsafe { (raw.download)(host, a, bytes, handle) };
+        self.compare(&name("device to pinned"), batch, download, || {
+            stream.copy(&first, &mut pinned)
+        });
+        // SAFETY: as above.
+        let copy = || unsafe { (raw.copy)(b, a, bytes, handle) };
+        self.compare(&name("device to device"), batch, copy, || {
+            stream.copy(&first, &mut second)
+        });
+
+        let pageable = std::cell::RefCell::new(&mut pageable[..]);
+        // SAFETY: as above, and the copy is over when the closure returns.
+        let upload = || unsafe {
+            (raw.upload)(a, pageable.borrow().as_ptr(), bytes, handle) | (raw.synchronize)(handle)
+        };
+        let ours = || stream.htod_copy_into(&pageable.borrow(), &mut first);
+        self.compare(&name("slice to device, waiting"), batch, upload, ours);
+        // SAFETY: as above.
+        let download = || unsafe {
+            let host = pageable.borrow_mut().as_mut_ptr();
+            (raw.download)(host, a, bytes, handle) | (raw.synchronize)(handle)
+        };
+        let ours = || stream.dtoh_copy_into(&first, &mut pageable.borrow_mut());
+        self.compare(&name("device to slice, waiting"), batch, download, ours);
+        Ok(())
+    }
+}
+
+fn main() -> Outcome {
+    let device = match Device::try_default() {
+        Ok(device) => device,
+        Err(error) => {
+            eprintln!("nothing was measured, since this benchmark needs a GPU: {error}");
+            return Ok(());
+        }
+    };
+    let bench = Bench {
+        raw: Raw::open()?,
+        stream: device.stream()?,
+    };
+    println!(
+        "{}, microseconds a call, median of {ROUNDS} rounds",
+        device.name()
+    );
+    println!("{:<44} {:>10} {:>10} {:>7}", "", "raw", "olivine", "ratio");
+    device.with_current(|| {
+        bench.launches()?;
+        bench.copies(4 << 10, 100)?;
+        bench.copies(1 << 20, 10)?;
+        bench.copies(64 << 20, 1)
+    })?
+}

@@ -1,0 +1,179 @@
+//! Pinned, registered and managed memory, which the host and the GPU must take turns on.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use olivine::HostBuffer;
+
+use crate::harness::*;
+
+on_both_back_ends!(
+    kernels_use_each_kind_in_place,
+    rewriting_after_an_upload_waits_for_it,
+    reading_after_a_download_waits_for_it,
+    dropping_waits_for_the_copy,
+    guards_keep_graphs_away,
+    forgotten_guards_are_harmless,
+    atomics_are_not_shared_with_running_work,
+    neighbouring_vectors_can_be_registered,
+    only_managed_memory_is_prefetched,
+);
+
+fn each_kind(device: &Device, values: &[u32]) -> Result<[HostBuffer<u32>; 3]> {
+    let mut managed = device.alloc_managed(values.len())?;
+    assert!(managed.read()?.iter().all(|&value| value == 0));
+    managed.copy_from_slice(values)?;
+    Ok([
+        device.pinned_copy(values)?,
+        device.register(values.to_vec())?,
+        managed,
+    ])
+}
+
+fn kernels_use_each_kind_in_place(device: &Device) -> Result<()> {
+    let (kernels, stream) = (Kernels::load(device)?, device.partition(&[8])?[0].stream()?);
+    for mut buffer in each_kind(device, &[1, 2, 3])? {
+        buffer.write()?[0] = 5;
+        kernels.delay(&stream)?;
+        kernels.affine(&stream, &mut buffer, 2, 1)?;
+        assert_eq!(*buffer.read()?, [11, 5, 7]);
+        stream.fill(&mut buffer.slice_mut(1..)?, 9)?;
+        assert_eq!(device.dtoh_copy(&buffer)?, [11, 9, 9]);
+        device.htod_copy_into(&[4, 5, 6], &mut buffer)?;
+        let mut twin = device.alloc_pinned(3)?;
+        stream.copy(&buffer, &mut twin)?;
+        assert_eq!(*twin.read()?, [4, 5, 6]);
+        device.free(buffer)?;
+    }
+    Ok(())
+}
+
+fn rewriting_after_an_upload_waits_for_it(device: &Device) -> Result<()> {
+    let (kernels, stream) = (Kernels::load(device)?, device.stream()?);
+    for mut host in each_kind(device, &[1, 2, 3])? {
+        let mut buffer = device.alloc(3)?;
+        kernels.delay(&stream)?;
+        stream.copy(&host, &mut buffer)?;
+        host.write()?.fill(0);
+        assert_eq!(stream.dtoh_copy(&buffer)?, [1, 2, 3]);
+    }
+    Ok(())
+}
+
+fn reading_after_a_download_waits_for_it(device: &Device) -> Result<()> {
+    let (kernels, stream) = (Kernels::load(device)?, device.stream()?);
+    let buffer = device.htod_copy(&[7, 8, 9])?;
+    for mut host in each_kind(device, &[0; 3])? {
+        kernels.delay(&stream)?;
+        stream.copy(&buffer, &mut host)?;
+        assert_eq!(*host.read()?, [7, 8, 9]);
+    }
+    Ok(())
+}
+
+fn dropping_waits_for_the_copy(device: &Device) -> Result<()> {
+    let (kernels, stream) = (Kernels::load(device)?, device.stream()?);
+    for host in each_kind(device, &iota(256))? {
+        let mut buffer = device.alloc(256)?;
+        kernels.delay(&stream)?;
+        stream.copy(&host, &mut buffer)?;
+        drop(host);
+        let _likely_in_its_place = each_kind(device, &[u32::MAX; 256])?;
+        assert_eq!(stream.dtoh_copy(&buffer)?, iota(256));
+    }
+    Ok(())
+}
+
+/// A graph holds no borrow, so it is the one way to queue work on memory that the host is viewing.
+fn guards_keep_graphs_away(device: &Device) -> Result<()> {
+    let (mut from, mut to) = (device.pinned_copy(&[1u32])?, device.alloc_pinned::<u32>(1)?);
+    let graph = device
+        .stream()?
+        .capture(|stream| stream.copy(&from, &mut to))?;
+    let refused = || {
+        drop(assert_refused(
+            graph.launch(),
+            ErrorKind::InvalidInput,
+            &["guard"],
+        ))
+    };
+
+    let reading_output = to.read()?;
+    refused();
+    assert_eq!(*reading_output, [0]);
+    drop(reading_output);
+
+    let mut writing_input = from.write()?;
+    refused();
+    writing_input[0] = 2;
+    drop(writing_input);
+
+    let _reading_input = from.read()?;
+    graph.launch()?;
+    assert_eq!(*to.read()?, [2]);
+    Ok(())
+}
+
+fn forgotten_guards_are_harmless(device: &Device) -> Result<()> {
+    let (mut host, stream) = (device.pinned_copy(&[1u32])?, device.stream()?);
+    std::mem::forget(host.read()?);
+    assert_refused(
+        stream.fill(&mut host, 2),
+        ErrorKind::InvalidInput,
+        &["guard"],
+    );
+    std::mem::forget(host.write()?);
+    assert_refused(stream.dtoh_copy(&host), ErrorKind::InvalidInput, &["guard"]);
+    // The only borrow proves that no guard is left.
+    drop(host.write()?);
+    stream.fill(&mut host, 3)?;
+    assert_eq!(*host.read()?, [3]);
+    Ok(())
+}
+
+fn atomics_are_not_shared_with_running_work(device: &Device) -> Result<()> {
+    let (count, stream) = (Kernels::load(device)?.get("count"), device.stream()?);
+    let counters = device.alloc_pinned::<AtomicU32>(1)?;
+    // SAFETY: the kernel adds atomically, within the slice.
+    let launch = || unsafe { stream.launch(&count, LaunchConfig::new(1, 32), (&counters,)) };
+    let guard = counters.read()?;
+    guard[0].store(10, Ordering::Relaxed);
+    assert_refused(launch(), ErrorKind::InvalidInput, &["guard"]);
+    drop(guard);
+    launch()?;
+    assert_eq!(counters.read()?[0].load(Ordering::Relaxed), 42);
+    Ok(())
+}
+
+fn neighbouring_vectors_can_be_registered(device: &Device) -> Result<()> {
+    let vectors: Vec<_> = (0..8u32).map(|value| vec![value; 4]).collect();
+    let (mut registered, mut plain) = (Vec::new(), Vec::new());
+    for vector in vectors {
+        match vector[0] % 2 {
+            0 => registered.push(device.register(vector)?),
+            _ => plain.push(vector),
+        }
+    }
+    registered.remove(0);
+    for (host, value) in registered.iter().zip([2, 4, 6]) {
+        assert_eq!(device.dtoh_copy(host)?, [value; 4]);
+    }
+    for vector in plain {
+        assert_eq!(device.dtoh_copy(&device.htod_copy(&vector)?)?, vector);
+    }
+    Ok(())
+}
+
+fn only_managed_memory_is_prefetched(device: &Device) -> Result<()> {
+    let (kernels, stream) = (Kernels::load(device)?, device.stream()?);
+    let [pinned, _, mut managed] = each_kind(device, &[1, 2])?;
+    assert_refused(
+        stream.prefetch(&pinned),
+        ErrorKind::InvalidInput,
+        &["alloc_managed"],
+    );
+    stream.prefetch(&managed)?;
+    kernels.affine(&stream, &mut managed, 3, 0)?;
+    stream.prefetch_to_host(&managed)?;
+    assert_eq!(*managed.read()?, [3, 6]);
+    Ok(())
+}

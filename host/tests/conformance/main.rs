@@ -1,0 +1,16 @@
+//! One suite for both back ends. Each test runs on the emulator under several seeds, and on a GPU
+//! with `--ignored gpu::`.
+
+mod bad_input;
+mod contexts;
+mod faults;
+mod foreign;
+mod graphs;
+mod harness;
+mod host_memory;
+mod launches;
+mod memory;
+mod modules;
+mod ordering;
+mod streams;
+mod stress;

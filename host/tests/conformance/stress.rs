@@ -1,0 +1,216 @@
+//! Many threads, many rounds, and a full device. The last two need the GPU to themselves.
+
+use olivine::Buffer;
+
+use crate::harness::*;
+
+const LEN: usize = 64;
+
+/// SplitMix64.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+        ((z ^ (z >> 31)) % bound as u64) as usize
+    }
+}
+
+/// A buffer, and what it would hold if everything ran in the order of the calls.
+type Modelled = (Buffer<u32>, Vec<u32>);
+
+/// Does one random thing to a pair of buffers, and the same to their models.
+fn step(
+    kernels: &Kernels,
+    on: &Stream,
+    random: &mut Random,
+    pair: [&mut Modelled; 2],
+) -> Result<()> {
+    let [(from, from_model), (to, to_model)] = pair;
+    let start = random.below(LEN);
+    let range = start..=start + random.below(LEN - start);
+    let value = random.below(1000) as u32;
+    let (input, input_model) = (from.slice(range.clone())?, &from_model[range.clone()]);
+    let (mut output, model) = (to.slice_mut(range.clone())?, &mut to_model[range]);
+    match random.below(10) {
+        0..=2 => {
+            kernels.affine(on, &mut output, 3, value)?;
+            model
+                .iter_mut()
+                .for_each(|x| *x = x.wrapping_mul(3).wrapping_add(value));
+        }
+        3 | 4 => {
+            kernels.add_into(on, &input, &mut output)?;
+            model
+                .iter_mut()
+                .zip(input_model)
+                .for_each(|(x, y)| *x = x.wrapping_add(*y));
+        }
+        5 => {
+            on.copy(&input, &mut output)?;
+            model.copy_from_slice(input_model);
+        }
+        6 => {
+            on.fill(&mut output, value)?;
+            model.fill(value);
+        }
+        7 => {
+            model.reverse();
+            on.htod_copy_into(model, &mut output)?;
+        }
+        8 => assert_eq!(on.dtoh_copy(&input)?, input_model),
+        _ => {
+            drop(output);
+            let mut moved = on.alloc_zeros(LEN)?;
+            kernels.add_into(on, to, &mut moved)?;
+            *to = moved;
+        }
+    }
+    Ok(())
+}
+
+/// Threads share the streams of three partitions and of the device, and one buffer of counters.
+fn mixed_operations(device: &Device, threads: u32, steps: u32) -> Result<()> {
+    let kernels = Kernels::load(device)?;
+    let count = kernels.get("count");
+    let mut streams = vec![device.default_stream(), device.stream()?];
+    for partition in device.partition(&[16, 8, 32])? {
+        streams.extend([partition.stream()?, partition.stream()?]);
+    }
+    let counter = device.alloc_zeros::<std::sync::atomic::AtomicU32>(1)?;
+    let work = |thread: u32| -> Result<()> {
+        let mut random = Random(thread.into());
+        let fresh = |_| Ok((device.alloc_zeros(LEN)?, vec![0; LEN]));
+        let mut buffers = (0..4).map(fresh).collect::<Result<Vec<Modelled>>>()?;
+        for number in 0..steps {
+            let on = &streams[random.below(streams.len())];
+            let from = random.below(4);
+            let pair = buffers.get_disjoint_mut([from, (from + 1 + random.below(3)) % 4]);
+            step(&kernels, on, &mut random, pair.unwrap())?;
+            if number % 10 == 0 {
+                // SAFETY: the kernel adds atomically, within the slice.
+                unsafe { on.launch(&count, LaunchConfig::new(1, 1), (&counter,))? };
+            }
+        }
+        for (buffer, model) in buffers {
+            assert_eq!(device.sync_reclaim(buffer)?, model);
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let running: Vec<_> = (0..threads)
+            .map(|thread| scope.spawn(move || work(thread)))
+            .collect();
+        running
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap())
+    })?;
+    let total = device.sync_reclaim(counter)?.remove(0).into_inner();
+    assert_eq!(total, threads * steps.div_ceil(10));
+    Ok(())
+}
+
+/// Makes and drops a stream, a buffer, an event and a graph; and, less often, the slower things.
+fn create_and_drop(device: &Device, kernels: &Kernels, rounds: u32) -> Result<()> {
+    for round in 0..rounds {
+        let stream = match round % 10 {
+            0 => device.partition(&[16, 8])?[1].stream()?,
+            _ => device.stream()?,
+        };
+        let mut data = stream.alloc_zeros::<u32>(1 << (round % 16))?;
+        let graph = stream.capture(|on| kernels.affine(on, &mut data.slice_mut(..1)?, 1, round))?;
+        graph.launch()?;
+        stream.record()?;
+        assert_eq!(device.dtoh_copy(&data.slice(..1)?)?, [round]);
+        if round % 100 == 0 {
+            drop((Kernels::load(device)?, device.alloc_pinned::<u8>(4096)?));
+        }
+    }
+    Ok(())
+}
+
+fn recovers_from_a_full_device(device: &Device) -> Result<()> {
+    let (kernels, stream) = (Kernels::load(device)?, device.stream()?);
+    let size = device.memory_info()?.total / 16;
+    let mut held = Vec::new();
+    let full = loop {
+        match stream.alloc::<u8>(size) {
+            Ok(buffer) => held.push(buffer),
+            Err(error) => break error,
+        }
+        assert!(held.len() <= 16);
+    };
+    assert_refused::<()>(
+        Err(full),
+        ErrorKind::OutOfMemory,
+        &[&size.to_string(), "free"],
+    );
+
+    // The frees are still queued, on another stream, when the next request comes.
+    kernels.delay(&stream)?;
+    held.truncate(held.len() - 2);
+    let mut large = device.alloc::<u32>(size / 2)?;
+    let mut tail = large.slice_mut(size / 2 - 2..)?;
+    stream.fill(&mut tail, 20)?;
+    kernels.affine(&stream, &mut tail, 2, 2)?;
+    assert_eq!(device.dtoh_copy(&tail)?, [42, 42]);
+    Ok(())
+}
+
+mod emulated {
+    use super::*;
+
+    #[test]
+    fn mixed_operations_on_four_threads() {
+        on_emulators(|device| mixed_operations(device, 4, 250));
+    }
+
+    #[test]
+    fn rounds_of_create_and_drop() {
+        on_emulators(|device| create_and_drop(device, &Kernels::load(device)?, 30));
+    }
+
+    #[test]
+    fn out_of_memory_then_recovery() -> Result<()> {
+        for pools in [true, false] {
+            let shape = olivine::DeviceShape::h100().memory(16 << 20);
+            let options = EmulatorOptions::new().shape(shape).memory_pools(pools);
+            recovers_from_a_full_device(&Device::emulator_with(options)?)?;
+        }
+        Ok(())
+    }
+}
+
+mod gpu {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn a_hundred_thousand_operations_on_sixteen_threads() {
+        on_gpu(|device| mixed_operations(device, 16, 100_000 / 16));
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn ten_thousand_rounds_leave_memory_as_it_was() {
+        on_gpu(|device| {
+            let kernels = Kernels::load(device)?;
+            let free_after = |rounds| {
+                create_and_drop(device, &kernels, rounds)?;
+                device.trim_memory()?;
+                Ok::<_, Error>(device.memory_info()?.free)
+            };
+            // The driver keeps what it allocates for the first of each kind.
+            assert_eq!(free_after(100)?, free_after(10_000)?);
+            Ok(())
+        });
+    }
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn out_of_memory_then_recovery() {
+        on_gpu(|device| recovers_from_a_full_device(device).and_then(|()| device.trim_memory()));
+    }
+}
