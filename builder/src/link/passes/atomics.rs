@@ -2,11 +2,14 @@
 //!
 //! - PTX's atomics do not work on the stack: the result is wrong, and nothing faults.
 //! - The back end drops the ordering of a read-modify-write, so that a lock would protect nothing.
+//! - It aborts on `compiler_fence`.
 
 use crate::{
     link::{diagnostic::Outcome, pointers, program::Program},
     llvm::{IrBuilder, Linkage, Module, Opcode, Ordering, Place, Value, space},
 };
+
+const SINGLE_THREAD: u32 = 0;
 
 pub(super) fn run(program: &mut Program) -> Outcome {
     let module = program.module;
@@ -16,6 +19,11 @@ pub(super) fn run(program: &mut Program) -> Outcome {
         .any(|instruction| instruction.opcode() == Opcode::ALLOCA);
     let mut guarded = false;
     for instruction in instructions {
+        if instruction.opcode() == Opcode::FENCE && instruction.sync_scope() == SINGLE_THREAD {
+            IrBuilder::before(instruction).assembly(module.context().void(), "", "~{memory}", &[]);
+            instruction.erase();
+            continue;
+        }
         let Some(pointer) = atomic_pointer(instruction) else {
             continue;
         };

@@ -2,6 +2,7 @@
 
 mod atomics;
 pub(super) mod builtins;
+mod bulky_code;
 mod convergent;
 mod entry_attributes;
 mod fuse;
@@ -31,6 +32,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("target-queries", target_queries::run),
     ("memory-spaces", memory_spaces::run),
     ("inline", optimize::inline),
+    ("bulky-code", bulky_code::run),
     ("fuse", fuse::run),
     ("block-size", entry_attributes::fold_block_size),
     ("simplify", optimize::simplify),
