@@ -1,6 +1,6 @@
 //! The barrier of a whole launch.
 
-use crate::atomic::Ordering;
+use crate::atomic::{Device, Ordering, fence};
 use crate::{block, launch, thread};
 
 /// Waits until every thread of the launch has called it, and makes their earlier writes visible to
@@ -29,10 +29,8 @@ pub fn sync() {
         while (before ^ state.arrivals.load(Ordering::Relaxed)) & ROUND == 0 && !state.has_failed()
         {
         }
-        crate::atomic::fence::<crate::atomic::Device>(Ordering::Acquire);
+        fence::<Device>(Ordering::Acquire);
     }
     thread::sync_threads();
-    if state.has_failed() {
-        launch::exit();
-    }
+    launch::exit_if_panicked();
 }

@@ -3,6 +3,7 @@
 //! The `_x`, `_y` and `_z` functions are CUDA's built-in variables. [`rank`] and [`count`] flatten
 //! them, so they stay unique whatever the launch's shape, and do not wrap past 2³².
 
+pub use crate::launch::exit_if_panicked;
 use crate::{Stride, block};
 
 macro_rules! special_registers {

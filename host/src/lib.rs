@@ -28,6 +28,9 @@ pub use module::{Function, FunctionAttribute, LoadOptions, Module};
 #[doc(hidden)]
 pub use olivine_device as __device;
 pub use olivine_device::__private::for_host::{AnyBits, DeviceCopy, Zeroable};
+pub use panics::KernelPanic;
 pub use partition::{Partition, Share};
 pub use plan_file::PlanFile;
 pub use stream::{Completion, Event, Graph, Lendable, Priority, Rows, Stream};
+#[doc(no_inline)]
+pub use typed::Kernel;

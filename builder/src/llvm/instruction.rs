@@ -31,6 +31,7 @@ impl Opcode {
     pub const UREM: Self = Self(17);
     pub const SREM: Self = Self(18);
     pub const FREM: Self = Self(19);
+    pub const LSHR: Self = Self(21);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);
@@ -42,6 +43,7 @@ impl Opcode {
     pub const FP_TO_SI: Self = Self(34);
     pub const UI_TO_FP: Self = Self(35);
     pub const SI_TO_FP: Self = Self(36);
+    pub const FP_EXT: Self = Self(38);
     pub const PTR_TO_INT: Self = Self(39);
     pub const INT_TO_PTR: Self = Self(40);
     pub const BIT_CAST: Self = Self(41);

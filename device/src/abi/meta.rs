@@ -85,8 +85,11 @@ impl Meta {
     const MIN_BLOCKS: usize = 7;
     const MAX_REGISTERS: usize = 8;
     const CLUSTER: usize = 9;
+    const FLAGS: usize = 12;
     const PARAM_COUNT: usize = 13;
     const ACCESS: usize = 14;
+
+    const GENERIC: u64 = 1;
 
     /// Describes a kernel. `dynamic` says of each shared parameter whether the launch sizes it.
     pub const fn new(safe: bool, bounds: Bounds, params: &[ParamFacts], dynamic: &[bool]) -> Self {
@@ -167,7 +170,8 @@ impl Meta {
     }
 
     /// Adds the hash of the kernel's name and generic arguments.
-    pub const fn identified(mut self, identity: Fingerprint) -> Self {
+    pub const fn identified(mut self, identity: Fingerprint, generic: bool) -> Self {
+        self.0[Self::FLAGS] = if generic { Self::GENERIC } else { 0 };
         self.0[Self::IDENTITY] = identity.finish();
         self
     }
@@ -182,23 +186,8 @@ impl Meta {
         self.0[Self::IDENTITY]
     }
 
-    /// The exact shape of a block, if the kernel has one.
-    pub const fn block(&self) -> Option<[u32; 3]> {
-        let (_, [x, y, z, ..]) = self.0.split_at(Self::BLOCK) else {
-            return None;
-        };
-        if *x == 0 {
-            None
-        } else {
-            Some([*x as u32, *y as u32, *z as u32])
-        }
-    }
-
-    /// The most threads that a block may have.
-    pub const fn max_threads(&self) -> u32 {
-        match self.0[Self::MAX_THREADS] {
-            0 => MAX_THREADS as u32,
-            threads => threads as u32,
-        }
+    /// Whether the kernel has generic parameters, so that its entries have other names.
+    pub const fn is_generic(&self) -> bool {
+        self.0[Self::FLAGS] & Self::GENERIC != 0
     }
 }

@@ -39,7 +39,7 @@ macro_rules! __entry_point {
 /// Compiles instances of generic kernels, each under a name of its own in the PTX.
 ///
 /// The kernel may come from another crate. The host asks for an instance by its arguments, as in
-/// `module.kernel(fill::<f32, 7>())`.
+/// `module.kernel(fill::<f32, 7>())`. In a macro, a name may be computed: `(concat!("a", "b"))`.
 ///
 /// ```
 /// use olivine_device::prelude::*;
@@ -58,15 +58,16 @@ macro_rules! __entry_point {
 /// ```
 #[macro_export]
 macro_rules! instantiate {
-    ($($(#[$attribute:meta])* $name:ident = $kernel:expr),* $(,)?) => {$(
-        $(#[$attribute])*
+    (@name $name:ident) => { ::core::stringify!($name) };
+    (@name ($name:expr)) => { $name };
+    ($($name:tt = $kernel:expr),* $(,)?) => {$(
         const _: () = {
             #[cfg(target_arch = "nvptx64")]
-            #[unsafe(export_name = ::core::concat!("__olivine_entry_", ::core::stringify!($name)))]
+            #[unsafe(export_name = ::core::concat!("__olivine_entry_", $crate::instantiate!(@name $name)))]
             static ENTRY: unsafe fn() = $kernel().address();
 
             #[cfg(target_arch = "nvptx64")]
-            #[unsafe(export_name = ::core::concat!("__olivine_meta_", ::core::stringify!($name)))]
+            #[unsafe(export_name = ::core::concat!("__olivine_meta_", $crate::instantiate!(@name $name)))]
             static META: $crate::__private::Meta = $kernel().meta();
 
             let _ = || $kernel().name();

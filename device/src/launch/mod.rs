@@ -10,8 +10,6 @@ mod record;
 
 pub use record::{Record, State};
 
-use crate::atomic::Ordering;
-
 /// The comments by which the loader finds its instructions. They are part of the PTX format.
 pub mod marker {
     /// On `mov.u64 reg, 0;`, which must yield the address of the launch's `State`.
@@ -48,19 +46,37 @@ static FOREIGN_STATE: State = State::new(0, 1);
 /// This launch's state.
 #[inline(always)]
 pub(crate) fn state() -> &'static State {
-    // SAFETY: Olivine's loader keeps the state alive until the launch has ended.
     if is_foreign() {
-        &FOREIGN_STATE
-    } else {
-        unsafe { &*supplied_state() }
+        return &FOREIGN_STATE;
     }
+    // SAFETY: Olivine's loader keeps the state alive until the launch has ended.
+    unsafe { &*supplied_state() }
 }
 
 impl State {
     /// Whether a thread of the launch has panicked. Whoever waits for another thread must poll it.
     #[inline(always)]
     pub(crate) fn has_failed(&self) -> bool {
-        self.failed.load(Ordering::Relaxed) != 0
+        let failed: u32;
+        // SAFETY: it is an atomic load. `Atomic` would add a test for the stack to each panic.
+        unsafe {
+            ptx!("ld.relaxed.gpu.u32 {}, [{}];", out(reg32) failed, in(reg64) self.failed.as_ptr(),
+                options(nostack));
+        }
+        failed != 0
+    }
+
+    /// Marks the launch as failed, and says whether this thread was the first to.
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    fn fail(&self) -> bool {
+        let before: u32;
+        // SAFETY: it is an atomic swap.
+        unsafe {
+            ptx!("atom.relaxed.gpu.exch.b32 {}, [{}], 1;", out(reg32) before,
+                in(reg64) self.failed.as_ptr(), options(nostack));
+        }
+        before == 0
     }
 }
 
@@ -76,4 +92,14 @@ pub(crate) fn exit() -> ! {
 #[track_caller]
 pub fn abort() -> ! {
     panic!("aborted")
+}
+
+/// Ends this thread if another thread of its launch has panicked.
+///
+/// Call it in any loop that waits for another thread, which may no longer be there.
+#[inline(always)]
+pub fn exit_if_panicked() {
+    if cfg!(target_arch = "nvptx64") && state().has_failed() {
+        exit();
+    }
 }

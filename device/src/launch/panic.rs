@@ -4,7 +4,7 @@
 //! `claim`, a store for each operand, `text` for each string, then `finish`. Nothing here may panic
 //! or need a stack, since every kernel with a bounds check would pay for it.
 
-use core::mem::MaybeUninit;
+use core::mem::{MaybeUninit, offset_of};
 use core::panic::{Location, PanicInfo};
 
 use super::{FOREIGN_STATE, Record, State, exit, is_foreign};
@@ -14,7 +14,7 @@ use crate::thread::{
     block_idx_x, block_idx_y, block_idx_z, thread_idx_x, thread_idx_y, thread_idx_z,
 };
 
-/// Under another loader, the arguments of `printf`: the operands follow the place.
+/// Under another loader, the arguments of `printf`: those of the place, then the operands.
 #[repr(C)]
 struct Printed {
     file: *const u8,
@@ -47,7 +47,7 @@ unsafe extern "C" fn __olivine_rt_claim(
             &*state
         };
         // Loading first spares a million threads from queueing for one atomic.
-        if state.has_failed() || state.failed.swap(1, Ordering::Relaxed) != 0 {
+        if state.has_failed() || !state.fail() {
             exit();
         }
         let (file, line, column) = match location {
@@ -73,31 +73,48 @@ unsafe extern "C" fn __olivine_rt_claim(
 }
 
 /// Appends a string to the record. It ends after `len` bytes or at [`Record::END`].
+#[allow(named_asm_labels, reason = "in PTX a label belongs to its braces")]
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __olivine_rt_text(operands: *mut u64, mut text: *const u8, len: usize) {
+unsafe extern "C" fn __olivine_rt_text(operands: *mut u64, text: *const u8, len: usize) {
     if is_foreign() {
         return;
     }
+    // It is assembly so that no compiler unrolls it: every kernel that can panic has copies.
     // SAFETY: `claim` returned the start of the record, and each store stays inside its text.
     unsafe {
-        let record = operands.cast::<Record>();
-        let bytes = (&raw mut (*record).text).cast::<u8>();
-        let mut used = (*record).text_len;
-        let limit = (used + len.min(Record::TEXT) as u32).min(Record::TEXT as u32 - 1);
-        // Volatile, so that the loop is neither unrolled nor turned into a call.
-        while used < limit {
-            ptx!(".pragma \"nounroll\";", options(nomem, nostack));
-            let byte = text.read_volatile();
-            if byte == Record::END {
-                break;
-            }
-            bytes.add(used as usize).write(byte);
-            (text, used) = (text.add(1), used + 1);
-        }
-        if used < Record::TEXT as u32 {
-            bytes.add(used as usize).write(Record::END);
-            (*record).text_len = used + 1;
-        }
+        ptx!(
+            "{{",
+            ".reg .pred %more;",
+            ".reg .b32 %byte, %used, %left;",
+            ".reg .b64 %from, %to;",
+            "mov.b64 %from, {text};",
+            "mov.b32 %left, {len};",
+            "ld.u32 %used, [{record}+{text_len}];",
+            "next_byte:",
+            ".pragma \"nounroll\";",
+            "mov.b32 %byte, {end};",
+            "setp.ne.u32 %more, %left, 0;",
+            "@%more ld.u8 %byte, [%from];",
+            "setp.lt.u32 %more, %used, {capacity};",
+            "cvt.u64.u32 %to, %used;",
+            "add.u64 %to, %to, {record};",
+            "@%more st.u8 [%to+{bytes}], %byte;",
+            "@%more add.u32 %used, %used, 1;",
+            "add.u64 %from, %from, 1;",
+            "sub.u32 %left, %left, 1;",
+            "setp.ne.and.u32 %more, %byte, {end}, %more;",
+            "@%more bra next_byte;",
+            "st.u32 [{record}+{text_len}], %used;",
+            "}}",
+            record = in(reg64) operands,
+            text = in(reg64) text,
+            len = in(reg32) len.min(Record::TEXT) as u32,
+            text_len = const offset_of!(Record, text_len),
+            bytes = const offset_of!(Record, text),
+            capacity = const Record::TEXT,
+            end = const Record::END,
+            options(nostack),
+        );
     }
 }
 
@@ -110,7 +127,10 @@ unsafe extern "C" fn __olivine_rt_finish(operands: *mut u64, mut site: *const u8
             while site.read() != Record::END {
                 site = site.add(1);
             }
-            vprintf(site.add(1), (&raw const PRINTED).cast());
+            let printed = (&raw const PRINTED).cast::<Printed>();
+            let place = c"kernel panicked at %s:%u:%u, block (%u, %u, %u), thread (%u, %u, %u): ";
+            vprintf(place.as_ptr().cast(), printed.cast());
+            vprintf(site.add(1), operands.cast());
             fence::<Device>(Ordering::SeqCst);
             ptx!("trap;", options(noreturn, nostack));
         }
@@ -123,7 +143,7 @@ unsafe extern "C" fn __olivine_rt_finish(operands: *mut u64, mut site: *const u8
 /// Where a panic arrives if the builder did not recognise it, as a newer `core` may cause.
 #[unsafe(no_mangle)]
 fn __olivine_panic(info: &PanicInfo<'_>) -> ! {
-    let site = b"{s0}\xffkernel panicked at %s:%u:%u, block (%u, %u, %u), thread (%u, %u, %u)\n\0";
+    let site = b"{str}\xff<str>\n\0";
     let message = info.message().as_str().unwrap_or("<a formatted message>");
     // SAFETY: these are the steps that the builder's code takes.
     unsafe {

@@ -109,7 +109,7 @@ impl<'a> Pack<'a> {
     }
 
     #[inline]
-    fn word(&mut self, word: u64) {
+    pub(crate) fn word(&mut self, word: u64) {
         self.parameter(8, 8).copy_from_slice(&word.to_le_bytes());
     }
 

@@ -184,6 +184,13 @@ impl Module {
         }
     }
 
+    /// The name of the Rust kernel, or of the generic kernel's instance, with this identity.
+    pub(crate) fn kernel_with_identity(&self, identity: u64) -> Option<&str> {
+        let mut kernels = self.0.outline.as_ref()?.kernels.iter();
+        let found = kernels.find(|k| k.header.as_ref().is_some_and(|h| h.identity == identity));
+        Some(&found?.signature.name)
+    }
+
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         if let Some(outline) = &self.0.outline {

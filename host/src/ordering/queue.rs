@@ -33,18 +33,15 @@ pub(crate) enum Watching {
 }
 
 impl Watching {
-    /// Reads and re-arms each watch, and returns the first panic.
+    /// Reads each watch, and returns the first panic.
     fn outcome(&self) -> Option<Error> {
         let kernels = match self {
             Self::Launch(kernel) => std::slice::from_ref(kernel),
             Self::Graph(kernels) => kernels,
         };
         let failures = kernels.iter().map(|kernel| {
-            let panic = kernel.watch.finish(&kernel.name).transpose()?;
-            Some(panic.map_or_else(
-                |error| error,
-                |panic| Error::new(ErrorKind::Panic, panic.to_string()).with_detail(panic),
-            ))
+            let panic = kernel.watch.finish(&kernel.name)?;
+            Some(Error::new(ErrorKind::Panic, panic.to_string()).with_detail(panic))
         });
         failures.fold(None, Option::or)
     }

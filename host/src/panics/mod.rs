@@ -1,51 +1,14 @@
-//! Turning a kernel's panic record into an error.
+//! Turning a kernel's panic into an error, with the context still alive.
+//!
+//! At load, `instrument` gives each kernel that can panic a hidden parameter. At launch, that points
+//! to a `Watch`. The first thread to panic fills in the watch's record and ends; once the launch is
+//! over, `record` reads it and `message` formats it.
 
-use std::borrow::Cow;
-use std::sync::Arc;
+mod instrument;
+mod message;
+mod record;
+mod watch;
 
-use crate::Result;
-use crate::device::Context;
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Needs {
-    pub watch: bool,
-    pub cooperative: bool,
-}
-
-pub(crate) struct Instrumented<'a> {
-    pub text: Cow<'a, str>,
-}
-
-impl Instrumented<'_> {
-    pub(crate) fn needs(&self, _kernel: &str) -> Needs {
-        Needs::default()
-    }
-}
-
-pub(crate) fn instrument(ptx: &str) -> Instrumented<'_> {
-    Instrumented { text: ptx.into() }
-}
-
-pub(crate) struct Watches;
-
-impl Watches {
-    pub(crate) fn new(_context: Arc<Context>) -> Self {
-        Self
-    }
-
-    pub(crate) fn take(&self) -> Result<Watch> {
-        Ok(Watch)
-    }
-}
-
-pub(crate) struct Watch;
-
-impl Watch {
-    pub(crate) fn address(&self) -> u64 {
-        0
-    }
-
-    pub(crate) fn finish(&self, _kernel: &str) -> Result<Option<std::fmt::Error>> {
-        Ok(None)
-    }
-}
+pub(crate) use instrument::{Needs, instrument};
+pub use record::KernelPanic;
+pub(crate) use watch::{Watch, Watches};

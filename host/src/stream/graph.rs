@@ -146,6 +146,9 @@ impl Graph {
         // SAFETY: the graph keeps every buffer and module that it uses, and `touches` orders them.
         // Whoever captured a raw launch vouched for its replays.
         self.stream.submit_now(operation, |stream| unsafe {
+            for kernel in &*self.watched {
+                kernel.watch.rearm(stream)?;
+            }
             self.stream
                 .device
                 .driver()

@@ -39,6 +39,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("registers", registers::run),
     ("optimize", optimize::run),
     ("wide-copies", wide_copies::run),
+    ("panic-reporters", panics::inline_reporters),
     ("unloadable", unloadable::run),
     ("instruction-set", instruction_set::run),
     ("atomics", atomics::run),

@@ -252,7 +252,8 @@ impl Kernel<'_> {
 
         let generics = &self.function.sig.generics.params;
         let mut identity = quote!(#private::Fingerprint::named(#name));
-        if !generics.is_empty() {
+        let is_generic = !generics.is_empty();
+        if is_generic {
             identity = quote!(#identity.text(::core::module_path!()));
         }
         for generic in generics {
@@ -278,6 +279,7 @@ impl Kernel<'_> {
                     )
                 },
                 #identity,
+                #is_generic,
             )
         }
     }

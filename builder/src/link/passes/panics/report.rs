@@ -1,0 +1,202 @@
+//! Writes the call that records one panic.
+//!
+//! Its site is a constant with two texts. The first is for our host: `{` is doubled, and each hole is
+//! `{type,style,flags,width,precision,fill}` without the empty fields at its end. The second is a
+//! `printf` format for the same numbers, for other loaders.
+
+use std::fmt::Write;
+
+use super::message::{Hole, Kind, Part};
+use crate::{
+    link::{diagnostic::Outcome, program::Program},
+    llvm::{IrBuilder, Linkage, Module, Place, Value, space},
+};
+
+const STATE: &str = "__olivine_rt_state";
+const STEPS: [&str; 3] = [
+    "__olivine_rt_claim",
+    "__olivine_rt_text",
+    "__olivine_rt_finish",
+];
+
+/// The room for operands in the device crate's `Record`, and the byte that ends a text there.
+const MAX_WORDS: usize = 16;
+const END: u8 = 0xff;
+/// Each costs four registers at the site.
+const MAX_STRINGS: usize = 4;
+
+const REPORTER: &str = "__olivine_panic_";
+/// A function with more panics than this is large already, and calls the reporters.
+const MOST_INLINED: usize = 8;
+
+/// Whether the program links the device crate.
+pub(super) fn has_runtime(module: Module) -> bool {
+    STEPS
+        .iter()
+        .chain([&STATE])
+        .all(|name| module.function(name).is_some())
+}
+
+pub(super) fn always_inline(function: Value) {
+    // rustc repeats `noinline` on each call.
+    for holder in function.calls().into_iter().chain([function]) {
+        holder.remove_attribute(Place::FUNCTION, "noinline");
+    }
+    function.add_attribute(Place::FUNCTION, "alwaysinline");
+}
+
+#[derive(Default)]
+struct Message {
+    pattern: String,
+    printf: String,
+    words: Vec<Value>,
+    /// The address and the length of each.
+    strings: Vec<Value>,
+}
+
+impl Message {
+    fn add(&mut self, Part { kind, values }: Part) {
+        match kind {
+            Kind::Text(text) => self.text(&text),
+            Kind::Number(hole) if self.words.len() + values.len() <= MAX_WORDS => {
+                self.hole(&hole);
+                self.printf += match &*hole.ty {
+                    "f32" | "f64" => "%g",
+                    "u128" | "i128" => "0x%llx%016llx",
+                    signed if signed.starts_with('i') => "%lld",
+                    _ => "%llu",
+                };
+                self.words.extend(values);
+            }
+            Kind::Str(hole) if self.strings.len() < 2 * MAX_STRINGS => {
+                self.hole(&hole);
+                self.printf += "<str>";
+                self.strings.extend(values);
+            }
+            Kind::Number(hole) | Kind::Str(hole) => self.text(&format!("<{}>", hole.ty)),
+            Kind::Argument(_) => self.text("<a value>"),
+            Kind::Arguments => self.text("<a message built at run time>"),
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        self.pattern += &text.replace('{', "{{");
+        self.printf += &text.replace('%', "%%").replace('\0', "");
+    }
+
+    fn hole(&mut self, Hole { ty, style, options }: &Hole) {
+        let numbers = [
+            options.width.map(u32::from),
+            options.precision.map(u32::from),
+            options.fill.map(u32::from),
+        ];
+        let numbers = numbers.map(|number| number.map_or(String::new(), |n| n.to_string()));
+        let fields = format!("{ty},{style},{},{}", options.flags, numbers.join(","));
+        self.pattern += &format!("{{{}}}", fields.trim_end_matches(','));
+    }
+}
+
+/// Replaces `call` by one that records the message and does not return.
+pub(super) fn replace(module: Module, call: Value, location: Value, parts: Vec<Part>) -> Outcome {
+    let mut message = Message::default();
+    parts.into_iter().for_each(|part| message.add(part));
+
+    let bytes = [
+        message.pattern.as_bytes(),
+        &[END],
+        message.printf.as_bytes(),
+        b"\n\0",
+    ]
+    .concat();
+    let bytes = module.context().constant_bytes(&bytes);
+    let site = module.add_variable("panic_site.", bytes.ty(), space::GENERIC);
+    site.set_initializer(bytes);
+    site.set_read_only(true);
+    site.set_linkage(Linkage::PRIVATE);
+    LLVMSetUnnamedAddress(site, MERGE_EQUAL_ONES);
+
+    let reporter = reporter(module, message.words.len(), message.strings.len() / 2)?;
+    let state = module.function(STATE).expect("`has_runtime` found it");
+    always_inline(state);
+    // A call that can be inlined must have a line.
+    call.set_location(call.location().or_else(|| call.function().definition()));
+    let builder = IrBuilder::before(call);
+    // Read here and not in the reporter, since only an entry can read the loader's parameter.
+    let state = builder.call(state, &[]);
+    builder.call(
+        reporter,
+        &[&[state, location, site], &*message.words, &message.strings].concat(),
+    );
+    call.erase();
+    Ok(())
+}
+
+const MERGE_EQUAL_ONES: u32 = 2;
+
+crate::llvm::llvm_functions! {
+    fn LLVMSetUnnamedAddress(global: Value, kind: u32);
+}
+
+/// The function that records a message with so many operands. It is shared by all such sites.
+fn reporter(module: Module, words: usize, strings: usize) -> Result<Value, String> {
+    let name = format!("{REPORTER}{words}_{strings}");
+    if let Some(reporter) = module.function(&name) {
+        return Ok(reporter);
+    }
+    let [claim, text, finish] = STEPS;
+    let (mut parameters, mut body) = (String::new(), String::new());
+    for i in 0..words {
+        let _ = write!(parameters, ", i64 %word{i}");
+        let _ = writeln!(body, "%slot{i} = getelementptr i64, ptr %operands, i64 {i}");
+        let _ = writeln!(body, "store i64 %word{i}, ptr %slot{i}, align 8");
+    }
+    for i in 0..strings {
+        let _ = write!(parameters, ", ptr %start{i}, i64 %len{i}");
+        let _ = writeln!(
+            body,
+            "call void @{text}(ptr %operands, ptr %start{i}, i64 %len{i})"
+        );
+    }
+    module.link_text(&format!(
+        "declare ptr @{claim}(ptr, ptr, ptr)
+        declare void @{text}(ptr, ptr, i64)
+        declare void @{finish}(ptr, ptr)
+        define void @{name}(ptr %state, ptr %location, ptr %site{parameters})
+            cold noinline noreturn nounwind optsize {{
+          %operands = call ptr @{claim}(ptr %state, ptr %location, ptr %site)
+          {body}
+          call void @{finish}(ptr %operands, ptr %site)
+          unreachable
+        }}"
+    ))?;
+    STEPS
+        .iter()
+        .filter_map(|step| module.function(step))
+        .for_each(always_inline);
+    Ok(module.function(&name).expect("it was just linked"))
+}
+
+/// Inlines the reporters into small kernels, since any call costs a kernel about 24 registers.
+///
+/// It comes after optimisation, which removes most panics and should see the rest as cheap.
+pub(in crate::link) fn inline_reporters(program: &mut Program) -> Outcome {
+    let mut any = false;
+    for (_, entry) in program.entries() {
+        let mut calls = entry.instructions();
+        calls.retain(|call| {
+            call.callee()
+                .is_some_and(|to| to.name().starts_with(REPORTER))
+        });
+        if calls.len() <= MOST_INLINED {
+            any |= !calls.is_empty();
+            calls
+                .iter()
+                .for_each(|call| call.add_attribute(Place::FUNCTION, "alwaysinline"));
+        }
+    }
+    if any {
+        program.module.run_passes("always-inline,globaldce", None)
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+//! Formats a panic's message from the builder's pattern and the kernel's raw operands.
+//!
+//! In a pattern `{` is doubled, and a hole is `{type,style,flags,width,precision,fill}`, without the
+//! empty fields at its end. Numbers take the operands in order, and `str` the strings.
+
+use std::borrow::Cow;
+use std::fmt::{Binary, Debug, Display, LowerExp, LowerHex, Octal, UpperExp, UpperHex};
+
+pub(super) fn format<'a>(
+    mut pattern: &str,
+    operands: &[u64],
+    mut strings: impl Iterator<Item = Cow<'a, str>>,
+) -> String {
+    let mut operands = operands.iter().copied();
+    let mut message = String::new();
+    while let Some((text, rest)) = pattern.split_once('{') {
+        message += text;
+        if let Some(rest) = rest.strip_prefix('{') {
+            message.push('{');
+            pattern = rest;
+            continue;
+        }
+        let Some((hole, rest)) = rest.split_once('}') else {
+            return message;
+        };
+        let filled = Hole::parse(hole).fill(&mut operands, &mut strings);
+        message += filled.as_deref().unwrap_or("…");
+        pattern = rest;
+    }
+    message + pattern
+}
+
+struct Hole<'a> {
+    ty: &'a str,
+    style: &'a str,
+    flags: &'a str,
+    width: usize,
+    precision: Option<usize>,
+    fill: char,
+}
+
+/// `format!` with the hole's precision, which cannot be left out at run time.
+macro_rules! precise {
+    ($hole:expr, $style:literal, $value:expr) => {
+        match $hole.precision {
+            Some(precision) => format!(concat!("{:.*", $style, "}"), precision, $value),
+            None => format!(concat!("{:", $style, "}"), $value),
+        }
+    };
+}
+
+impl<'a> Hole<'a> {
+    fn parse(text: &'a str) -> Self {
+        let mut fields = text.split(',');
+        let [ty, style, flags, width, precision, fill] =
+            std::array::from_fn(|_| fields.next().unwrap_or_default());
+        let count = |field: &str| field.parse::<u16>().ok().map(usize::from);
+        Self {
+            ty,
+            style,
+            flags,
+            width: count(width).unwrap_or(0),
+            precision: count(precision),
+            fill: fill.parse().ok().and_then(char::from_u32).unwrap_or(' '),
+        }
+    }
+
+    fn fill<'s>(
+        &self,
+        operands: &mut impl Iterator<Item = u64>,
+        strings: &mut impl Iterator<Item = Cow<'s, str>>,
+    ) -> Option<String> {
+        if self.ty == "str" {
+            return Some(self.text(&*strings.next()?));
+        }
+        let word = operands.next()?;
+        let mut wide = || Some(u128::from(word) << 64 | u128::from(operands.next()?));
+        Some(match self.ty {
+            "bool" => self.text(word != 0),
+            "char" => self.text(char::from_u32(word as u32)?),
+            "f32" => self.float(f64::from_bits(word) as f32),
+            "f64" => self.float(f64::from_bits(word)),
+            "i8" => self.integer(word as i8),
+            "i16" => self.integer(word as i16),
+            "i32" => self.integer(word as i32),
+            "i64" | "isize" => self.integer(word.cast_signed()),
+            "i128" => self.integer(wide()?.cast_signed()),
+            "u128" => self.integer(wide()?),
+            _ => self.integer(word),
+        })
+    }
+
+    fn text(&self, value: impl Display + Debug) -> String {
+        match (self.style, self.ty) {
+            // Their `Debug` ignores the options.
+            ("?", "str" | "char") => format!("{value:?}"),
+            _ => self.pad(&precise!(self, "", value), '<'),
+        }
+    }
+
+    fn float(&self, value: impl Display + Debug + LowerExp + UpperExp) -> String {
+        let digits = match self.style {
+            "?" => precise!(self, "?", value),
+            "e" => precise!(self, "e", value),
+            "E" => precise!(self, "E", value),
+            _ => precise!(self, "", value),
+        };
+        self.number("", &digits)
+    }
+
+    fn integer<T>(&self, value: T) -> String
+    where
+        T: Display + LowerHex + UpperHex + Binary + Octal + LowerExp + UpperExp,
+    {
+        let debug_as = ["x", "X"].into_iter().find(|hex| self.flags.contains(hex));
+        let style = debug_as.filter(|_| self.style == "?").unwrap_or(self.style);
+        let (prefix, digits) = match style {
+            "x" | "p" => ("0x", format!("{value:x}")),
+            "X" => ("0x", format!("{value:X}")),
+            "b" => ("0b", format!("{value:b}")),
+            "o" => ("0o", format!("{value:o}")),
+            "e" => ("", precise!(self, "e", value)),
+            "E" => ("", precise!(self, "E", value)),
+            _ => ("", value.to_string()),
+        };
+        let shows_prefix = self.flags.contains('#') || style == "p";
+        self.number(if shows_prefix { prefix } else { "" }, &digits)
+    }
+
+    fn number(&self, prefix: &str, digits: &str) -> String {
+        let (sign, digits) = match digits.strip_prefix('-') {
+            Some(digits) => ("-", digits),
+            None if self.flags.contains('+') && digits != "NaN" => ("+", digits),
+            None => ("", digits),
+        };
+        if self.flags.contains('0') {
+            let width = self.width.saturating_sub(sign.len() + prefix.len());
+            return format!("{sign}{prefix}{digits:0>width$}");
+        }
+        self.pad(&format!("{sign}{prefix}{digits}"), '>')
+    }
+
+    fn pad(&self, text: &str, default_alignment: char) -> String {
+        let missing = self.width.saturating_sub(text.chars().count());
+        let alignment = self.flags.chars().find(|flag| "<^>".contains(*flag));
+        let before = match alignment.unwrap_or(default_alignment) {
+            '<' => 0,
+            '^' => missing / 2,
+            _ => missing,
+        };
+        let fill = |count| self.fill.to_string().repeat(count);
+        fill(before) + text + &fill(missing - before)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::{ProptestConfig, any, proptest};
+    use proptest::test_runner::RngSeed;
+
+    fn format(pattern: &str, operands: &[u64]) -> String {
+        super::format(pattern, operands, ["é\n".into()].into_iter())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn numbers_read_as_the_host_would_write_them(n: i16, bits: u32) {
+            let x = f32::from_bits(bits);
+            let (integer, float) = (i64::from(n).cast_unsigned(), f64::from(x).to_bits());
+            assert_eq!(
+                format("{i16} {i16,x,#0,10} {i16,,^+,9,,42} {i16,?,X} {i16,e,,,1}", &[integer; 5]),
+                format!("{n} {n:#010x} {n:*^+9} {n:X?} {n:.1e}"),
+            );
+            assert_eq!(
+                format("{f32} {f32,?} {f32,,+0,12,3} {f32,E,<,16}|", &[float; 4]),
+                format!("{x} {x:?} {x:+012.3} {x:<16E}|"),
+            );
+        }
+
+        #[test]
+        fn text_outside_holes_survives_any_pattern(
+            pieces in proptest::collection::vec(0..9usize, 0..24),
+            operands in proptest::collection::vec(any::<u64>(), 0..3),
+        ) {
+            let words = ["{", "}", ",", "u128", "str", "char", "f32", "99", "é"];
+            let pattern = String::from_iter(pieces.into_iter().map(|piece| words[piece]));
+            assert!(format(&format!("start{pattern}"), &operands).starts_with("start"));
+        }
+    }
+
+    #[test]
+    fn strings_braces_and_missing_operands() {
+        assert_eq!(format("{{{str,?}} {u8} {str}", &[]), "{\"é\\n\"} … …");
+    }
+}

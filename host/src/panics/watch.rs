@@ -1,0 +1,239 @@
+//! The memory through which one launch reports a panic, and the pool that it comes from.
+//!
+//! A launch that does not panic leaves its watch as it found it, so reusing one costs no driver call.
+
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+
+use olivine_device::__private::{Record, State};
+
+use super::KernelPanic;
+use crate::Result;
+use crate::device::Context;
+use crate::driver::{DevicePtr, DriverResult, StreamHandle, Transfer};
+use crate::sync::lock;
+
+/// Watches are allocated this many at a time: about a mebibyte of pinned memory.
+const CHUNK: usize = 512;
+
+/// The pinned half of a chunk.
+#[repr(C)]
+struct Pinned {
+    records: [Record; CHUNK],
+    /// What is copied to the device to arm each watch.
+    armed: [State; CHUNK],
+}
+
+/// One watch's memory, which its pool owns.
+#[derive(Clone, Copy)]
+struct Slot {
+    record: NonNull<Record>,
+    record_on_device: DevicePtr,
+    armed: NonNull<State>,
+    state: DevicePtr,
+}
+
+// SAFETY: whoever holds a slot is the only one on the host to use its memory.
+unsafe impl Send for Slot {}
+// SAFETY: through `&Watch`, the record is reached only by whoever swaps its flag or sets `stale`.
+unsafe impl Sync for Slot {}
+
+impl Slot {
+    fn written(&self) -> &AtomicU32 {
+        // SAFETY: the field is aligned, lives as long as the pool, and is only accessed whole.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.record.as_ptr()).written) }
+    }
+
+    /// Prepares a fresh state for [`Self::upload`].
+    ///
+    /// # Safety
+    /// No earlier upload of this slot is in flight.
+    unsafe fn renew(&self) {
+        static TOKENS: AtomicU32 = AtomicU32::new(0);
+        let token = TOKENS.fetch_add(2, Ordering::Relaxed) + 1;
+        // SAFETY: the caller's promise.
+        unsafe { self.armed.write(State::new(self.record_on_device, token)) };
+    }
+
+    /// Queues the copy of `count` states, starting with this one, to the device.
+    ///
+    /// # Safety
+    /// Every launch that used them is earlier in `stream`, or over.
+    unsafe fn upload(
+        &self,
+        context: &Context,
+        stream: StreamHandle,
+        count: usize,
+    ) -> DriverResult<()> {
+        let transfer = Transfer::ToDevice {
+            from: self.armed.as_ptr().cast(),
+            to: self.state,
+        };
+        // SAFETY: both halves of a chunk have the same number of states, and outlive all launches.
+        unsafe {
+            context
+                .driver()
+                .copy(stream, transfer, count * size_of::<State>())
+        }
+    }
+}
+
+#[derive(Default)]
+struct Slots {
+    armed: Vec<Slot>,
+    /// Their launches panicked, so their states must be uploaded again.
+    stale: Vec<Slot>,
+    /// The first slot of each chunk.
+    chunks: Vec<Slot>,
+}
+
+struct Pool {
+    context: Arc<Context>,
+    slots: Mutex<Slots>,
+}
+
+/// The watches of one device.
+pub(crate) struct Watches(Arc<Pool>);
+
+impl Watches {
+    pub(crate) fn new(context: Arc<Context>) -> Self {
+        Self(Arc::new(Pool {
+            context,
+            slots: Mutex::default(),
+        }))
+    }
+
+    /// A watch for one launch, or for every replay of one node of a graph.
+    pub(crate) fn take(&self) -> Result<Watch> {
+        let mut slots = lock(&self.0.slots);
+        loop {
+            if let Some(slot) = slots.armed.pop() {
+                return Ok(Watch {
+                    slot,
+                    stale: AtomicBool::new(false),
+                    pool: self.0.clone(),
+                });
+            }
+            self.0.refill(&mut slots)?;
+        }
+    }
+}
+
+impl Pool {
+    #[cold]
+    fn refill(&self, slots: &mut Slots) -> DriverResult<()> {
+        let is_new = slots.stale.is_empty();
+        if is_new {
+            self.add_chunk(slots)?;
+        }
+        let driver = self.context.driver();
+        // A stream of its own, so that this waits for no kernel and joins no capture.
+        let stream = driver.stream_create(self.context.handle(), 0)?;
+        // SAFETY: stale slots belong to no launch, and the stream is drained before they are used.
+        unsafe {
+            slots.stale.iter().for_each(|slot| slot.renew());
+            let queued = match is_new {
+                true => slots.stale[0].upload(&self.context, stream, CHUNK),
+                false => {
+                    (slots.stale.iter()).try_for_each(|slot| slot.upload(&self.context, stream, 1))
+                }
+            };
+            queued
+                .and(driver.stream_synchronize(stream))
+                .and(driver.stream_destroy(stream))?;
+        }
+        slots.armed.append(&mut slots.stale);
+        Ok(())
+    }
+
+    fn add_chunk(&self, slots: &mut Slots) -> DriverResult<()> {
+        let (driver, context) = (self.context.driver(), self.context.handle());
+        let host = driver.host_alloc(context, size_of::<Pinned>())?;
+        let addresses = driver
+            .host_device_pointer(context, host)
+            .and_then(|records| Ok((records, driver.alloc(context, CHUNK * size_of::<State>())?)));
+        // SAFETY: the allocation is new, and has the size of a `Pinned`, for which zeros are valid.
+        unsafe {
+            let (records, states) =
+                addresses.inspect_err(|_| drop(driver.host_free(context, host)))?;
+            let pinned = host.cast::<Pinned>();
+            pinned.write_bytes(0, 1);
+            slots.stale.extend((0..CHUNK).map(|index| Slot {
+                record: NonNull::new_unchecked(&raw mut (*pinned).records[index]),
+                record_on_device: records + (index * size_of::<Record>()) as u64,
+                armed: NonNull::new_unchecked(&raw mut (*pinned).armed[index]),
+                state: states + (index * size_of::<State>()) as u64,
+            }));
+        }
+        slots.chunks.push(slots.stale[0]);
+        Ok(())
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let (driver, context) = (self.context.driver(), self.context.handle());
+        for first in &lock(&self.slots).chunks {
+            // SAFETY: each watch holds the pool until its launch is over, and a chunk's first slot
+            // is at the start of both allocations.
+            unsafe {
+                self.context.defer(driver.free(context, first.state));
+                self.context
+                    .defer(driver.host_free(context, first.record.as_ptr().cast()));
+            }
+        }
+    }
+}
+
+/// Where one launch says that it panicked. Keep it until the launch is over.
+pub(crate) struct Watch {
+    slot: Slot,
+    /// The device's state still says that a launch failed.
+    stale: AtomicBool,
+    pool: Arc<Pool>,
+}
+
+impl Watch {
+    /// The kernel's hidden parameter.
+    pub(crate) fn address(&self) -> u64 {
+        self.slot.state
+    }
+
+    /// The panic of a launch that is over, once. Later replays of a graph that are already queued
+    /// record nothing, and must be taken to have failed too.
+    pub(crate) fn finish(&self, kernel: &str) -> Option<KernelPanic> {
+        let written = self.slot.written();
+        if written.load(Ordering::Relaxed) == 0 || written.swap(0, Ordering::Acquire) == 0 {
+            return None;
+        }
+        // SAFETY: the device has finished the record, and writes no other until it is armed again.
+        let record = unsafe { self.slot.record.read() };
+        self.stale.store(true, Ordering::Release);
+        Some(KernelPanic::decode(kernel, &record))
+    }
+
+    /// Readies a graph's watch for a replay that will follow in `stream`, as all before it did.
+    pub(crate) fn rearm(&self, stream: StreamHandle) -> DriverResult<()> {
+        if !self.stale.load(Ordering::Relaxed) || !self.stale.swap(false, Ordering::Acquire) {
+            return Ok(());
+        }
+        // SAFETY: a replay has ended since the last upload, and those in flight are in `stream`.
+        let queued = unsafe {
+            self.slot.renew();
+            self.slot.upload(&self.pool.context, stream, 1)
+        };
+        queued.inspect_err(|_| self.stale.store(true, Ordering::Release))
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let unread = self.slot.written().swap(0, Ordering::Relaxed) != 0;
+        let mut slots = lock(&self.pool.slots);
+        match unread || *self.stale.get_mut() {
+            true => slots.stale.push(self.slot),
+            false => slots.armed.push(self.slot),
+        }
+    }
+}

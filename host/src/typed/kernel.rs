@@ -1,0 +1,191 @@
+//! A kernel that knows its parameters' types.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use olivine_device::{Entry, Safe, Unsafe};
+
+use super::Arguments;
+use crate::launch::Pack;
+use crate::{Dim3, Error, ErrorKind, Function, LaunchConfig, Module, Result, Stream};
+
+/// The device crate counts threads in a `usize`, and adds two such counts.
+const MOST_THREADS: u64 = 1 << 62;
+
+/// A loaded kernel whose parameters are the tuple `P`. It keeps its module loaded.
+///
+/// To name the type, write each lifetime as `'static`: `Kernel<(f32, Output<'static, f32>)>`.
+pub struct Kernel<P, S = Safe> {
+    function: Function,
+    marker: PhantomData<fn(P, S) -> P>,
+}
+
+impl Module {
+    /// Finds the kernel that `entry` names, such as `kernels::saxpy()` or `kernels::sum::<f32>()`.
+    ///
+    /// The check guards against stale and mismatched builds. It believes the PTX's header, so PTX
+    /// from a source that you do not trust is as dangerous as a shared library from there.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotFound`] if the module lacks it, and [`ErrorKind::InvalidModule`] if it was
+    /// built from another signature.
+    pub fn kernel<P, S>(&self, entry: Entry<P, S>) -> Result<Kernel<P, S>> {
+        let (name, meta) = (entry.name(), entry.meta());
+        let function = match self.kernel_with_identity(meta.identity()) {
+            Some(instance) => self.get_func(instance)?,
+            None if meta.is_generic() => {
+                let message = format!(
+                    "the module has no instance of kernel `{name}` for these generic arguments: \
+                     add one to an `instantiate!` list in the kernel crate"
+                );
+                return Err(Error::new(ErrorKind::NotFound, message));
+            }
+            None => self.get_func(name)?,
+        };
+        let problem = match function.header() {
+            Some(header)
+                if header.signature == meta.signature() && header.identity == meta.identity() =>
+            {
+                return Ok(Kernel {
+                    function,
+                    marker: PhantomData,
+                });
+            }
+            Some(_) => {
+                "was built from another signature than its handle: build the PTX again, with the \
+                 cargo features that the host's copy of the kernel crate has"
+            }
+            None => {
+                "does not record its signature: build it with `olivine-build`, or launch it \
+                 untyped, through `get_func`"
+            }
+        };
+        Err(Error::new(
+            ErrorKind::InvalidModule,
+            format!("kernel `{name}` in this module {problem}"),
+        ))
+    }
+}
+
+impl<P> Kernel<P, Safe> {
+    /// Queues the kernel on `stream`. See [`Argument`](super::Argument) for what each parameter takes.
+    ///
+    /// If the kernel panics, the error comes from the next call that waits for it.
+    #[inline]
+    pub fn launch(
+        &self,
+        stream: &Stream,
+        config: LaunchConfig,
+        args: impl Arguments<P>,
+    ) -> Result<()> {
+        // SAFETY: the kernel is a safe function, and its parameters give no way to race.
+        unsafe { self.launch_checked(stream, config, &args) }
+    }
+}
+
+impl<P> Kernel<P, Unsafe> {
+    /// Queues the kernel on `stream`. See [`Argument`](super::Argument) for what each parameter takes.
+    ///
+    /// # Safety
+    ///
+    /// The kernel's own conditions hold, and it writes nothing that it was given by `&`.
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        stream: &Stream,
+        config: LaunchConfig,
+        args: impl Arguments<P>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_checked(stream, config, &args) }
+    }
+}
+
+impl<P, S> Kernel<P, S> {
+    /// A 1-D launch with at least one thread for each of `len` elements, in the kernel's own block
+    /// shape if it has one.
+    pub fn for_len(&self, len: usize) -> LaunchConfig {
+        let block = self.block_or(|most| most.min(256).into());
+        LaunchConfig::new(blocks(len, block.count()), block)
+    }
+
+    /// A 2-D launch with at least one thread for each cell of a matrix, with x along its rows, in
+    /// the kernel's own block shape if it has one. For larger tiles, pass the number of tiles.
+    pub fn for_matrix(&self, rows: usize, columns: usize) -> LaunchConfig {
+        let block = self.block_or(|most| (most.min(32), (most / 32).clamp(1, 8)).into());
+        LaunchConfig::new(
+            (
+                blocks(columns, block.x.into()),
+                blocks(rows, block.y.into()),
+            ),
+            block,
+        )
+    }
+
+    /// As many blocks as `stream`'s SMs hold at once. It suits kernels that stride over their data,
+    /// and those that call `grid::sync`.
+    pub fn filling(&self, stream: &Stream) -> Result<LaunchConfig> {
+        stream.resident_grid(&self.function, self.for_len(1).block, 0)
+    }
+
+    /// The untyped kernel, for its attributes and occupancy.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    fn block_or(&self, from_most_threads: impl FnOnce(u32) -> Dim3) -> Dim3 {
+        match self.function.bounds().required_threads {
+            Some(block) => block.into(),
+            None => from_most_threads(self.function.max_threads_per_block()),
+        }
+    }
+
+    /// # Safety
+    /// The kernel is sound for any arguments of its types, or the caller vouches for these.
+    #[inline]
+    unsafe fn launch_checked(
+        &self,
+        stream: &Stream,
+        config: LaunchConfig,
+        args: &impl Arguments<P>,
+    ) -> Result<()> {
+        let refuse = |problem: String| {
+            let message = format!("cannot launch kernel `{}`: {problem}", self.function.name());
+            Error::new(ErrorKind::InvalidLaunch, message)
+        };
+        if config.grid.count().saturating_mul(config.block.count()) > MOST_THREADS {
+            let LaunchConfig { grid, block, .. } = config;
+            return Err(refuse(format!(
+                "{grid} blocks of {block} threads are over 2^62 threads"
+            )));
+        }
+        let mut pack = Pack::new(&self.function);
+        args.pack_all(&mut pack, &config).map_err(refuse)?;
+        // SAFETY: the signature was checked when the kernel was found, `Arguments` matches each
+        // argument to its parameter, and borrows keep written buffers apart from all others.
+        unsafe { stream.launch_packed(config, &mut pack) }
+    }
+}
+
+/// A count past `u32::MAX` is refused at the launch, as any too large for the device is.
+fn blocks(len: usize, threads: u64) -> u32 {
+    u32::try_from((len as u64).div_ceil(threads.max(1))).unwrap_or(u32::MAX)
+}
+
+impl<P, S> Clone for Kernel<P, S> {
+    fn clone(&self) -> Self {
+        Self {
+            function: self.function.clone(),
+            marker: PhantomData,
+        }
+    }
+}
+
+impl<P, S> fmt::Debug for Kernel<P, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel")
+            .field(&self.function.name())
+            .finish()
+    }
+}
