@@ -79,15 +79,21 @@ impl Planner<'_> {
             .map(|&index| demands[index].want())
             .max()
             .unwrap_or(0);
-        let Some(&want) = self.survey.sizes.iter().rfind(|&&size| size < largest) else {
-            return false;
+        let smaller = match self.survey.sizes.iter().rfind(|&&size| size < largest) {
+            Some(&want) => Demand::Sized { want, least: want },
+            // Below the smallest group there is only a remainder.
+            None => Demand::Sized {
+                want: largest,
+                least: 1,
+            },
         };
+        let mut changed = false;
         for index in chosen {
-            if demands[index].want() == largest {
-                demands[index] = Demand::Sized { want, least: want };
+            if demands[index] != Demand::Rest && demands[index].want() == largest {
+                changed |= std::mem::replace(&mut demands[index], smaller) != smaller;
             }
         }
-        true
+        changed
     }
 
     fn explain(&self, shares: &[Share], demands: &[Demand], placement: &Placement) -> Plan {

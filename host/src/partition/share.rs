@@ -18,7 +18,7 @@ pub enum Share {
     /// At least this many SMs, rounded up to what the device can grant.
     Sms(u32),
     /// This part of the device, above 0 and up to 1, rounded down to what it can grant, so that
-    /// fractions which add up to 1 fit. It is never less than the smallest partition.
+    /// fractions which add up to 1 fit. One below the smallest size is rounded up.
     Fraction(f64),
     /// All the SMs that are still free after the other shares. A list has at most one.
     Rest,

@@ -11,6 +11,8 @@ mod host_memory;
 mod launches;
 mod memory;
 mod modules;
+mod nvrtc;
 mod ordering;
+mod partitions;
 mod streams;
 mod stress;
