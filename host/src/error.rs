@@ -57,7 +57,7 @@ struct Inner {
 }
 
 impl Error {
-    #[doc(hidden)]
+    /// An error of your own, for a library whose calls return this crate's.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Inner {
@@ -69,7 +69,6 @@ impl Error {
     }
 
     /// Attaches the value that [`Error::detail`] returns.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_detail(mut self, detail: impl StdError + Send + Sync + 'static) -> Self {
         Arc::make_mut(&mut self.0).detail = Some(Arc::new(detail));
