@@ -78,36 +78,51 @@ fn busy_partitions(device: &Device, delay: &Function) -> Result<()> {
     Ok(())
 }
 
+/// One round of a neighbour's work.
+type Round<'a> = &'a (dyn Fn(&Stream) -> Result<()> + Sync);
+
 fn probe_beside_neighbours(device: &Device, module: &Module) -> Result<()> {
-    let affine = module.get_func("affine")?;
+    let (affine, nothing) = (module.get_func("affine")?, module.get_func("nothing")?);
     let partitions = device.partition(&[Share::Sms(16), Share::Rest])?;
     let split = [partitions[0].stream()?, partitions[1].stream()?];
     let plain = [device.stream()?, device.stream()?];
+    let neighbours: [(&str, Round<'_>); 5] = [
+        ("sleeps", &|_| {
+            thread::sleep(Duration::from_millis(10));
+            Ok(())
+        }),
+        // SAFETY: the kernel does nothing.
+        ("launches empty kernels", &|stream| unsafe {
+            (0..4).try_for_each(|_| stream.launch(&nothing, LaunchConfig::new(1, 1), ()))
+        }),
+        ("churns 1 MiB", &|stream| churn(stream, 1 << 20)),
+        ("churns 256 MiB", &|stream| churn(stream, 256 << 20)),
+        ("pins and frees 1 MiB", &|stream| {
+            stream.device().alloc_pinned::<u8>(1 << 20).map(drop)
+        }),
+    ];
     println!(
-        "\n{:<46}  p50, us  p99, us  max, us  neighbour's rounds",
-        "probe"
+        "\n{:<22}  {:<10}  p50, us  p99, us  max, us  rounds",
+        "the neighbour", "streams"
     );
-    for (name, [own, other], mib) in [
-        ("alone, on 16 SMs", &split, 0),
-        ("partitions, neighbour churns 1 MiB", &split, 1),
-        ("partitions, neighbour churns 256 MiB", &split, 256),
-        ("plain streams, neighbour churns 1 MiB", &plain, 1),
-        ("plain streams, neighbour churns 256 MiB", &plain, 256),
-    ] {
-        let stop = AtomicBool::new(mib == 0);
-        let (latencies, rounds) = thread::scope(|scope| {
-            let neighbour = scope.spawn(|| churn(other, mib << 20, &stop));
-            let latencies = probe(own, &affine);
-            stop.store(true, Ordering::Relaxed);
-            (
-                latencies,
-                neighbour.join().expect("the neighbour does not panic"),
-            )
-        });
-        let (latencies, rounds) = (latencies?, rounds?);
-        let [p50, p99, max] = [50, 99, 100]
-            .map(|percent| latencies[(latencies.len() - 1) * percent / 100].as_secs_f64() * 1e6);
-        println!("{name:<46}  {p50:>7.1}  {p99:>7.1}  {max:>7.1}  {rounds:>18}");
+    for (name, round) in neighbours {
+        for (kind, [own, other]) in [("partitions", &split), ("plain", &plain)] {
+            let stop = AtomicBool::new(false);
+            let (latencies, rounds) = thread::scope(|scope| {
+                let neighbour = scope.spawn(|| repeat(round, other, &stop));
+                let latencies = probe(own, &affine);
+                stop.store(true, Ordering::Relaxed);
+                (
+                    latencies,
+                    neighbour.join().expect("the neighbour does not panic"),
+                )
+            });
+            let (latencies, rounds) = (latencies?, rounds?);
+            let [p50, p99, max] = [50, 99, 100].map(|percent| {
+                latencies[(latencies.len() - 1) * percent / 100].as_secs_f64() * 1e6
+            });
+            println!("{name:<22}  {kind:<10}  {p50:>7.1}  {p99:>7.1}  {max:>7.1}  {rounds:>6}");
+        }
     }
     Ok(())
 }
@@ -140,14 +155,17 @@ fn probe(stream: &Stream, affine: &Function) -> Result<Vec<Duration>> {
     Ok(latencies)
 }
 
-/// Allocates, zeroes, copies and frees until told to stop. Returns how often.
-fn churn(stream: &Stream, bytes: usize, stop: &AtomicBool) -> Result<u64> {
+/// Allocates, zeroes, copies and frees.
+fn churn(stream: &Stream, bytes: usize) -> Result<()> {
+    let zeros = stream.alloc_zeros::<u8>(bytes)?;
+    stream.copy(&zeros, &mut *stream.alloc::<u8>(bytes)?)
+}
+
+/// Runs rounds until told to stop, and counts them.
+fn repeat(round: Round<'_>, stream: &Stream, stop: &AtomicBool) -> Result<u64> {
     let mut rounds = 0;
     while !stop.load(Ordering::Relaxed) {
-        let zeros = stream.alloc_zeros::<u8>(bytes)?;
-        let mut copy = stream.alloc::<u8>(bytes)?;
-        stream.copy(&zeros, &mut copy)?;
-        drop((zeros, copy));
+        round(stream)?;
         stream.synchronize()?;
         rounds += 1;
     }

@@ -17,6 +17,7 @@ pub(super) struct Green {
     id: usize,
     pub sms: Arc<[u32]>,
     pub largest_cluster: u32,
+    has_remainder: bool,
 }
 
 /// What the private part of an [`SmResource`] holds here.
@@ -25,6 +26,7 @@ struct SmSet {
     /// The split that made it, or 0 for one that may be split.
     split: u32,
     largest_cluster: u32,
+    has_remainder: bool,
 }
 
 const MASK_WORDS: usize = MOST_SMS as usize / 32;
@@ -41,6 +43,7 @@ impl SmSet {
         }
         resource.private[MASK_WORDS] = self.split;
         resource.private[MASK_WORDS + 1] = self.largest_cluster;
+        resource.private[MASK_WORDS + 2] = self.has_remainder.into();
         resource
     }
 
@@ -52,6 +55,7 @@ impl SmSet {
                 .collect(),
             split: words[MASK_WORDS],
             largest_cluster: words[MASK_WORDS + 1],
+            has_remainder: words[MASK_WORDS + 2] != 0,
         }
     }
 }
@@ -78,6 +82,7 @@ impl GreenCalls for Emulator {
             ids,
             split: 0,
             largest_cluster: u32::MAX,
+            has_remainder: false,
         }
         .pack())
     }
@@ -111,8 +116,8 @@ impl GreenCalls for Emulator {
         let mut usable = sms.sm_count;
         if !fine && size <= smallest.next_multiple_of(step) {
             usable = input.ids.partition_point(|&id| id < grouped) as u32;
-            // As on an H100, a part of the chip with scattered SMs yields groups that are too small.
-            if usable < sms.sm_count && sms.sm_count < shape.sms {
+            // As on an H100, a set that holds a remainder yields groups that are too small.
+            if input.has_remainder {
                 size = size.min(FINE_GROUP);
             }
         }
@@ -121,20 +126,24 @@ impl GreenCalls for Emulator {
             return Err(DriverError::new(CALL, code::INVALID_RESOURCE_CONFIGURATION));
         }
         let split = self.lock().new_id() as u32 | 1 << 31;
-        let part = |ids: &[u32]| {
+        let part = |ids: &[u32], has_remainder| {
             let scattered = fine || ids[0] >= grouped || (ids.len() as u32) < smallest;
             let largest_cluster = if scattered { FINE_GROUP } else { u32::MAX };
             SmSet {
                 ids: ids.to_vec(),
                 split,
                 largest_cluster,
+                has_remainder,
             }
             .pack()
         };
         let (groups, remainder) = input.ids.split_at((count * size) as usize);
         Ok(SmSplit {
-            groups: groups.chunks(size as usize).map(part).collect(),
-            remainder: (!remainder.is_empty()).then(|| part(remainder)),
+            groups: groups
+                .chunks(size as usize)
+                .map(|group| part(group, false))
+                .collect(),
+            remainder: (!remainder.is_empty()).then(|| part(remainder, true)),
         })
     }
 
@@ -147,6 +156,7 @@ impl GreenCalls for Emulator {
         if parts.iter().any(|part| part.split != parts[0].split) {
             return Err(DriverError::new(CALL, code::INVALID_RESOURCE_CONFIGURATION));
         }
+        let has_remainder = parts.iter().any(|part| part.has_remainder);
         let mut ids: Vec<_> = parts.into_iter().flat_map(|part| part.ids).collect();
         ids.sort_unstable();
         ids.dedup();
@@ -161,6 +171,7 @@ impl GreenCalls for Emulator {
                 id,
                 sms: ids.into(),
                 largest_cluster,
+                has_remainder,
             },
         );
         Ok(GreenHandle { id, context })
@@ -173,6 +184,7 @@ impl GreenCalls for Emulator {
             ids: green.sms.to_vec(),
             split: 0,
             largest_cluster: green.largest_cluster,
+            has_remainder: green.has_remainder,
         }
         .pack())
     }
