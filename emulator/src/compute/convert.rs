@@ -152,7 +152,8 @@ fn between_floats(d: &mut Decode, mode: Mode) -> Decoded {
 
 fn convert_float(mode: Mode, to: Format, bits: u64) -> u64 {
     let from = Format::of_checked(mode.source);
-    let flushes = |format| mode.has(Flag::Ftz) && format == Format::F32;
+    // The GPU ignores `.ftz` on the way to `f16`.
+    let flushes = |format| mode.has(Flag::Ftz) && format == Format::F32 && to != Format::F16;
     let mut value = from.read(bits, flushes(from));
     if mode.has(Flag::Integral) {
         value = mode.rounding.round(value);
@@ -165,14 +166,28 @@ fn convert_float(mode: Mode, to: Format, bits: u64) -> u64 {
 }
 
 fn to_tf32(d: &mut Decode) -> Decoded {
-    let roundings = [Rounding::Nearest, Rounding::Zero, Rounding::NearestAway];
-    let mut mode = take_limits(d, Mode::new(F32));
-    mode.rounding = roundings[take_required(d, &["rn", "rz", "rna"])?];
+    let mut mode = Mode::new(F32).with(Flag::SatFinite, d.take("satfinite"));
+    let handler: Compute = if d.take("rna") {
+        lanewise!(|mode, [a, ..]| round_away_to_tf32(a as u32, mode.has(Flag::SatFinite)).into())
+    } else {
+        mode = mode.with(Flag::Relu, d.take("relu"));
+        mode.rounding = Rounding::ALL[take_required(d, &Rounding::NAMES[..2])?];
+        lanewise!(|mode, [a, ..]| convert_float(mode, Format::TF32, a) << 13)
+    };
     d.bind(&[F32])?;
-    d.emit(
-        lanewise!(|mode, [a, ..]| convert_float(mode, Format::TF32, a) << 13),
-        mode.pack(),
-    )
+    d.emit(handler, mode.pack())
+}
+
+/// The GPU does this with integer instructions, which cut a NaN's payload short.
+fn round_away_to_tf32(bits: u32, saturates: bool) -> u32 {
+    const LAST_PLACE: u32 = 1 << 13;
+    let is_finite = |bits| f32::from_bits(bits).is_finite();
+    let rounded = (bits + if is_finite(bits) { LAST_PLACE / 2 } else { 0 }) & !(LAST_PLACE - 1);
+    if saturates && !is_finite(rounded) {
+        rounded - LAST_PLACE
+    } else {
+        rounded
+    }
 }
 
 /// A conversion that makes two values in one register.

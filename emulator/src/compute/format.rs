@@ -11,18 +11,11 @@ pub enum Rounding {
     Zero,
     Down,
     Up,
-    NearestAway,
 }
 
 impl Rounding {
-    pub const ALL: [Self; 5] = [
-        Self::Nearest,
-        Self::Zero,
-        Self::Down,
-        Self::Up,
-        Self::NearestAway,
-    ];
-    /// The modifiers for the first four of [`ALL`](Self::ALL).
+    pub const ALL: [Self; 4] = [Self::Nearest, Self::Zero, Self::Down, Self::Up];
+    /// The modifiers for [`ALL`](Self::ALL).
     pub const NAMES: [&str; 4] = ["rn", "rz", "rm", "rp"];
 
     /// Rounds to a whole number.
@@ -32,13 +25,12 @@ impl Rounding {
             Self::Zero => value.trunc(),
             Self::Down => value.floor(),
             Self::Up => value.ceil(),
-            Self::NearestAway => value.round(),
         }
     }
 
     fn overflows_to_infinity(self, negative: bool) -> bool {
         match self {
-            Self::Nearest | Self::NearestAway => true,
+            Self::Nearest => true,
             Self::Zero => false,
             Self::Down => negative,
             Self::Up => !negative,

@@ -23,7 +23,6 @@ impl From<Rounding> for Round {
             Rounding::Zero => Self::TowardZero,
             Rounding::Down => Self::TowardNegative,
             Rounding::Up => Self::TowardPositive,
-            Rounding::NearestAway => Self::NearestTiesToAway,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Video instructions, on whole words and on their halves (`vadd2`) or bytes (`vadd4`).
-//! Selectors on the operands, such as `a.b0`, are not covered.
+//!
+//! Selectors on the operands, such as `a.b0`, are not covered. Nor are `.sat`, `.min` and `.max` on
+//! whole words, where an H100 does not do what the specification says.
 
 use olivine_ptx::Type::{S32, U32};
 
@@ -34,9 +36,6 @@ const OPERATIONS: [(&str, Operation); 9] = [
 
 const COMPARISONS: [&str; 6] = ["eq", "ne", "lt", "le", "gt", "ge"];
 
-/// What joins the result to a third operand, after "nothing".
-const JOINS: [&str; 3] = ["add", "min", "max"];
-
 impl Operation {
     /// An opcode's operation, and how many values it packs in a word.
     pub fn of(opcode: &str) -> Option<(Self, usize)> {
@@ -70,21 +69,23 @@ pub fn video(d: &mut Decode) -> Decoded {
     } else {
         0
     };
-    let join = d
-        .take_one(&JOINS[..if count == 1 { 3 } else { 1 }])
-        .map_or(0, |index| index + 1);
+    let accumulates = d.take("add");
     mode = mode
-        .with_variant((operation as usize + comparison) | (join << 4) | ((count / 2) << 6))
+        .with_variant(
+            (operation as usize + comparison)
+                | (usize::from(accumulates) << 4)
+                | ((count / 2) << 6),
+        )
         .with(Flag::SecondSigned, second == S32)
         .with(
             Flag::Sat,
-            !is_set && (count == 1 || join == 0) && d.take("sat"),
+            !is_set && count > 1 && !accumulates && d.take("sat"),
         )
         .with(
             Flag::Clamp,
             is_shift && take_required(d, &["clamp", "wrap"])? == 0,
         );
-    d.bind(&[U32; 3][..if count == 1 && join == 0 { 2 } else { 3 }])?;
+    d.bind(&[U32; 3][..if count == 1 && !accumulates { 2 } else { 3 }])?;
     d.emit(lanewise!(evaluate), mode.pack())
 }
 
@@ -104,16 +105,13 @@ fn evaluate(mode: Mode, [a, b, c, _]: [u64; 4]) -> u64 {
             shift,
         )
     });
-    let third = extend(c, 32, signed);
-    let joined = match (mode.variant >> 4) & 3 {
-        0 => results.fold(0, |word, (value, shift)| {
-            word | ((value & i128::from(low_bits(width))) << shift)
-        }),
-        1 => results.fold(third, |sum, (value, _)| sum + value),
-        2 => results.fold(third, |least, (value, _)| least.min(value)),
-        _ => results.fold(third, |most, (value, _)| most.max(value)),
-    };
-    joined as u64
+    if mode.variant & (1 << 4) != 0 {
+        results.fold(c, |sum, (value, _)| sum.wrapping_add(value as u64))
+    } else {
+        results.fold(0, |word, (value, shift)| {
+            word | ((value as u64 & low_bits(width)) << shift)
+        })
+    }
 }
 
 fn operate(mode: Mode, a: i128, b: i128) -> i128 {
