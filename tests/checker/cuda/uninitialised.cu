@@ -1,0 +1,48 @@
+// Values that nothing wrote, reaching a result, an address or a branch.
+
+// Zero times garbage is not zero, if the garbage is a NaN.
+KERNEL(ragged_tile_not_padded) {
+    __shared__ float tile[64];
+    if (T < 50 || MENDED) tile[T] = T < 50 ? input[I] : 0;
+    __syncthreads();
+    float sum = 0;
+    for (int k = 0; k < 64; k++) sum += tile[k] * (k < 50 ? input[k] : input[0] - 1);
+    out[I] = sum;
+}
+
+KERNEL(shared_bins_not_cleared) {
+    __shared__ int bins[64];
+    if (MENDED) bins[T] = 0;
+    __syncthreads();
+    atomicAdd(bins + input[I] % 8, 1);
+    __syncthreads();
+    out[I] = bins[T];
+}
+
+KERNEL(local_stack_read_above_its_top) {
+    int stack[16], top = 0;
+    for (int k = 0; k < 12; k++) {
+        if (input[(I + k) % 128] % 3 == 0) stack[top++] = k;
+    }
+    out[I] = stack[top - MENDED];
+}
+
+KERNEL(gather_through_unwritten_indices) {
+    if (T % 2 == 0 || MENDED) spare[I] = 127 - I;
+    __syncthreads();
+    out[I] = input[spare[I ^ 1] & 127];
+}
+
+KERNEL(one_byte_of_a_word_unwritten) {
+    unsigned char* pixel = reinterpret_cast<unsigned char*>(spare + I);
+    for (int channel = 0; channel < 3; channel++) pixel[channel] = input[I] + channel;
+    __syncthreads();
+    out[I] = spare[I ^ 1] & (MENDED ? 0xffffff : 0xffffffff);
+}
+
+KERNEL(shuffle_from_a_lane_outside_the_mask) {
+    int value = input[I], lane = T % 32;
+    if (lane >= 20) return;
+    int above = __shfl_down_sync(0xfffff, value, 4);
+    out[I] = value + (lane < 16 || !MENDED ? above : 0);
+}

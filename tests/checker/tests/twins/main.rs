@@ -1,0 +1,137 @@
+//! The checker must find every fault and point at it, and must pass every mended twin.
+
+use olivine::{Device, EmulatorOptions};
+use olivine_checker_tests::{Case, Language, run};
+use olivine_emulator::Error::Finding;
+
+/// The default schedule, and some shuffled ones.
+const SEEDS: [Option<u64>; 4] = [None, Some(1), Some(2), Some(3)];
+
+fn emulate(ptx: &str, case: &Case, mended: bool, seed: Option<u64>) -> olivine::Result<Vec<i32>> {
+    let options = seed
+        .into_iter()
+        .fold(EmulatorOptions::checked(), EmulatorOptions::seed);
+    // SAFETY: the emulator stops a stray access before it happens.
+    unsafe { run(&Device::emulator_with(options)?, ptx, case.name, mended) }
+}
+
+/// Fails with the first complaint about each case.
+fn judge(language: Language, verdict: impl Fn(&Case, Option<u64>) -> Option<String>) {
+    let complaint = |case: &Case| {
+        SEEDS.iter().find_map(|&seed| {
+            Some(format!(
+                "{} with seed {seed:?}: {}",
+                case.name,
+                verdict(case, seed)?
+            ))
+        })
+    };
+    let complaints: Vec<String> = language.cases().iter().filter_map(complaint).collect();
+    assert!(complaints.is_empty(), "{}", complaints.join("\n\n"));
+}
+
+fn points_at(report: &str, case: &Case) -> bool {
+    let places = report
+        .split(&format!("{}:", case.file))
+        .skip(1)
+        .map(str::to_owned)
+        .collect::<Vec<_>>();
+    let line = |place: &String| {
+        place
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+    };
+    places
+        .iter()
+        .filter_map(line)
+        .any(|line| case.lines.contains(&line))
+}
+
+fn finds_every_fault(language: Language) {
+    let ptx = language.ptx(false);
+    judge(language, |case, seed| {
+        let Err(error) = emulate(&ptx, case, false, seed) else {
+            return Some("no finding".to_owned());
+        };
+        match error.detail() {
+            Some(Finding(finding)) if finding.kind != case.kind => {
+                Some(format!("not {:?}, but {error}", case.kind))
+            }
+            Some(Finding(finding)) if points_at(&finding.report, case) => None,
+            Some(Finding(_)) => Some(format!("no line of the kernel is in {error}")),
+            _ => Some(error.to_string()),
+        }
+    });
+}
+
+fn passes_every_mended_twin(language: Language) {
+    let ptx = language.ptx(true);
+    judge(language, |case, seed| {
+        match emulate(&ptx, case, true, seed) {
+            Ok(out) => (Some(out) != emulate(&ptx, case, true, None).ok())
+                .then(|| "the result depends on the schedule".to_owned()),
+            Err(error) => Some(error.to_string()),
+        }
+    });
+}
+
+#[test]
+fn finds_every_fault_in_rust() {
+    finds_every_fault(Language::Rust);
+}
+
+#[test]
+fn passes_every_mended_twin_in_rust() {
+    passes_every_mended_twin(Language::Rust);
+}
+
+#[test]
+fn no_kernel_is_left_out() {
+    let ptx = Language::Rust.ptx(false);
+    assert_eq!(Language::Rust.cases().len(), ptx.matches(".entry ").count());
+}
+
+mod toolkit {
+    use super::Language;
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn finds_every_fault_in_cuda() {
+        assert_eq!(
+            Language::Cuda.cases().len(),
+            Language::Cuda.ptx(false).matches(".entry ").count()
+        );
+        super::finds_every_fault(Language::Cuda);
+    }
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn passes_every_mended_twin_in_cuda() {
+        super::passes_every_mended_twin(Language::Cuda);
+    }
+}
+
+mod gpu {
+    use super::{Device, Language, emulate, run};
+
+    #[test]
+    #[ignore = "needs an NVIDIA GPU"]
+    fn mended_twins_give_what_the_emulator_gives() {
+        let gpu = Device::new(0).unwrap();
+        for language in [Language::Rust, Language::Cuda] {
+            let ptx = language.ptx(true);
+            for case in language.cases() {
+                // SAFETY: the kernel is mended.
+                let expected = unsafe { run(&gpu, &ptx, case.name, true) }.unwrap();
+                assert_eq!(
+                    emulate(&ptx, &case, true, None).unwrap(),
+                    expected,
+                    "{}",
+                    case.name
+                );
+            }
+        }
+    }
+}

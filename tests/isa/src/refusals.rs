@@ -1,0 +1,52 @@
+//! What the emulator does not cover is an error that names it, and spoils no other kernel.
+
+use olivine_emulator::{Config, Error, Launch, Machine, Order};
+
+/// Valid PTX, one for each row of the list in `docs/emulator-instructions.md`, and then modifiers
+/// that no instruction has.
+const UNCOVERED: &[&str] = &[
+    "tex.2d.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%r0, %r1}]",
+    "suld.b.1d.b32.trap {%r0}, [%d0, {%r1}]",
+    "wgmma.fence.sync.aligned",
+    "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.and.popc {%r0, %r1}, {%r2}, {%r3}, {%r0, %r1}",
+    "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {%r0, %r1, %r2, %r3}, {%r0, %r1}, {%r2, %r3}, {%r0, %r1, %r2, %r3}",
+    "multimem.st.global.b32 [%d0], %r0",
+    "vmad.s32.s32.s32 %r0, %r1, %r2, %r3",
+    "vadd.s32.s32.s32 %r0, %r1.b0, %r2.h1",
+    "add.f32x2 %d0, %d1, %d1",
+    "max.f32 %r0, %r1, %r2, %r3",
+    "cvt.rs.f16x2.f32 %r0, %r1, %r2, %r3",
+    "add.sat.u32 %r0, %r1, %r2",
+    "add.rn.rz.f32 %r0, %r1, %r2",
+    "add.rz.f16x2 %r0, %r1, %r2",
+    "fma.f32 %r0, %r1, %r2, %r3",
+    "cvt.f32.s32 %r0, %r1",
+    "frobnicate.b32 %r0",
+];
+
+#[test]
+fn an_uncovered_instruction_is_named_with_its_line() {
+    let machine = Machine::new(Config::default());
+    for instruction in UNCOVERED {
+        let ptx = format!(
+            ".version 8.7\n.target sm_90\n.address_size 64
+            .entry lacking() {{ .reg .b32 %r<4>; .reg .b64 %d<2>;
+                {instruction};
+            }}
+            .entry other() {{ ret; }}"
+        );
+        let module = machine.load(&ptx).unwrap();
+        let launch = |name| {
+            machine.launch(
+                &module.kernel(name).unwrap(),
+                &Launch::new([1; 3], [32, 1, 1], &[]),
+                &Order::default(),
+            )
+        };
+        match launch("lacking") {
+            Err(Error::Unsupported { what, line: 5, .. }) if instruction.starts_with(&what) => {}
+            outcome => panic!("{instruction}: {outcome:?}"),
+        }
+        launch("other").unwrap();
+    }
+}
