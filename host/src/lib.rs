@@ -13,6 +13,7 @@ pub mod partition;
 mod plan_file;
 mod stream;
 mod sync;
+mod tensor_map;
 pub mod typed;
 
 pub use device::{Attribute, CachePreference, Device, Limit, MemoryInfo, Scheduling};
@@ -34,3 +35,4 @@ pub use plan_file::PlanFile;
 pub use stream::{Completion, Event, Graph, Lendable, Priority, Rows, Stream};
 #[doc(no_inline)]
 pub use typed::Kernel;
+pub use tensor_map::{Swizzle, TensorLayout, TensorMap};
