@@ -1,1 +1,41 @@
 //! Reduce, scan, histogram and GEMM, sized to the partition that they run on.
+//!
+//! ```
+//! use olivine::Device;
+//! use olivine_algorithms::{Algorithms, Sum};
+//!
+//! let device = Device::auto()?;
+//! let stream = device.stream()?;
+//! let algorithms = Algorithms::new(&device);
+//!
+//! let mut numbers = stream.htod_copy(&[1u32, 2, 3, 4])?;
+//! assert_eq!(algorithms.reduce(&stream, &numbers, Sum)?, 10);
+//! algorithms.inclusive_scan_in_place(&stream, &mut numbers, Sum)?;
+//! assert_eq!(stream.dtoh_copy(&numbers)?, [1, 3, 6, 10]);
+//! # Ok::<(), olivine::Error>(())
+//! ```
+//!
+//! | algorithm | built in for |
+//! |---|---|
+//! | reduce, scan | [`Sum`], [`Min`] and [`Max`] of `u32`, `i32`, `u64`, `i64`, `f32` and `f64` |
+//! | histogram | [`ByValue`] of `u8`, `u16`, `u32` and `i32`; [`Even`] of `f32` and `f64` |
+//! | GEMM | `f32`, `bf16` and `f16`, with an [`Activation`] |
+//!
+//! For anything else, see [`Algorithms::from_module`].
+
+mod gemm;
+mod histogram;
+mod modules;
+mod reduce;
+mod scan;
+
+pub use gemm::{GemmOptions, MatrixMut, MatrixRef};
+pub use modules::Algorithms;
+pub use olivine_algorithms_kernels::{
+    Activation, Binning, ByValue, Element, Epilogue, Even, Max, Min, Operator, Sum,
+};
+
+#[cold]
+fn invalid_input(message: String) -> olivine::Error {
+    olivine::Error::new(olivine::ErrorKind::InvalidInput, message)
+}

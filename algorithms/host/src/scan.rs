@@ -1,0 +1,124 @@
+//! Inclusive and exclusive scans.
+
+use olivine::{AnyBits, KernelArg, LaunchConfig, Result, Slice, Stream};
+use olivine_algorithms_kernels::scan::{THREADS, elements_per_block, scan, state_len};
+
+use crate::modules::Family;
+use crate::{Algorithms, Operator, invalid_input};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Inclusive,
+    Exclusive,
+}
+
+impl Algorithms {
+    /// Sets `output[i]` to `input[..=i]` combined in order. The two have the same length.
+    ///
+    /// How the elements are grouped depends on timing, so a float sum may differ in its last bits
+    /// from one run to the next.
+    pub fn inclusive_scan<T: AnyBits + Copy, O: Operator<T>>(
+        &self,
+        stream: &Stream,
+        input: &Slice<T>,
+        operator: O,
+        output: &mut Slice<T>,
+    ) -> Result<()> {
+        same_length(input.len(), output.len())?;
+        self.scan(
+            stream,
+            Kind::Inclusive,
+            operator,
+            input.as_const_kernel_ptr(),
+            output,
+        )
+    }
+
+    /// As [`inclusive_scan`](Self::inclusive_scan), with `input[..i]`: the first result is the identity.
+    pub fn exclusive_scan<T: AnyBits + Copy, O: Operator<T>>(
+        &self,
+        stream: &Stream,
+        input: &Slice<T>,
+        operator: O,
+        output: &mut Slice<T>,
+    ) -> Result<()> {
+        same_length(input.len(), output.len())?;
+        self.scan(
+            stream,
+            Kind::Exclusive,
+            operator,
+            input.as_const_kernel_ptr(),
+            output,
+        )
+    }
+
+    /// [`inclusive_scan`](Self::inclusive_scan) that overwrites its input.
+    pub fn inclusive_scan_in_place<T: AnyBits + Copy, O: Operator<T>>(
+        &self,
+        stream: &Stream,
+        values: &mut Slice<T>,
+        operator: O,
+    ) -> Result<()> {
+        self.scan(
+            stream,
+            Kind::Inclusive,
+            operator,
+            values.device_ptr(),
+            values,
+        )
+    }
+
+    /// [`exclusive_scan`](Self::exclusive_scan) that overwrites its input.
+    pub fn exclusive_scan_in_place<T: AnyBits + Copy, O: Operator<T>>(
+        &self,
+        stream: &Stream,
+        values: &mut Slice<T>,
+        operator: O,
+    ) -> Result<()> {
+        self.scan(
+            stream,
+            Kind::Exclusive,
+            operator,
+            values.device_ptr(),
+            values,
+        )
+    }
+
+    /// `input` is the address of as many elements as `output` has.
+    fn scan<T: AnyBits + Copy, O: Operator<T>>(
+        &self,
+        stream: &Stream,
+        kind: Kind,
+        operator: O,
+        input: impl KernelArg,
+        output: &mut Slice<T>,
+    ) -> Result<()> {
+        let function = self.function(Family::Arrays, scan::<T, O>)?;
+        let len = output.len();
+        if len == 0 || size_of::<T>() == 0 {
+            return Ok(());
+        }
+        let tiles = len.div_ceil(elements_per_block::<T>());
+        let mut state = stream.alloc_zeros::<u64>(state_len::<T>(tiles))?;
+        let config = LaunchConfig::new(u32::try_from(tiles).unwrap_or(u32::MAX), THREADS);
+        let arguments = (
+            operator,
+            input,
+            output.as_kernel_ptr(),
+            len,
+            kind == Kind::Inclusive,
+            state.as_kernel_ptr(),
+        );
+        // SAFETY: there is a block and a zeroed slot for each tile. The launch refuses too large a grid.
+        unsafe { stream.launch(&function, config, arguments) }
+    }
+}
+
+fn same_length(input: usize, output: usize) -> Result<()> {
+    if input == output {
+        return Ok(());
+    }
+    Err(invalid_input(format!(
+        "a scan of {input} elements needs an output of {input}, but this one has {output}"
+    )))
+}

@@ -1,0 +1,146 @@
+//! The same checks on a GPU, with sizes that fill it.
+
+use olivine::{Device, bf16, f16};
+use olivine_algorithms::{ByValue, Element, MatrixMut, MatrixRef, Sum};
+
+use crate::{Bench, arrays, gemm};
+
+fn gpu() -> Bench {
+    Bench::on(&Device::try_default().unwrap())
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn reduce_and_scan() {
+    let lengths = [
+        0,
+        1,
+        2,
+        8192,
+        33,
+        8191,
+        16_384,
+        8193,
+        40_001,
+        1 << 22,
+        5_000_003,
+    ];
+    arrays::check_sums(&gpu(), &lengths);
+    arrays::check_sums(&gpu().partition(8), &lengths);
+    arrays::check_every_instance(&gpu(), 500_001);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn histograms() {
+    arrays::check_histograms(&gpu(), 1_000_000);
+}
+
+fn check_gemms<T: Element>(bench: Bench) {
+    for seed in 0..16 {
+        gemm::SHAPES
+            .iter()
+            .for_each(|&shape| gemm::check::<T>(&bench, shape, seed));
+    }
+    // On few SMs, each of Hopper's blocks goes through several tiles.
+    let large = [
+        [512, 768, 320],
+        [1025, 520, 200],
+        [383, 1031, 129],
+        [16, 1024, 1024],
+    ];
+    for (seed, shape) in (0..4).flat_map(|seed| large.map(|shape| (seed, shape))) {
+        gemm::check::<T>(&bench, shape, seed);
+    }
+    let bench = bench.partition(8);
+    for (seed, shape) in (4..12).zip(large.into_iter().chain(large.into_iter().rev())) {
+        gemm::check::<T>(&bench, shape, seed);
+    }
+}
+
+macro_rules! gemms {
+    ($($name:ident: $element:ty, $bench:expr;)*) => {$(
+        #[test]
+        #[ignore = "needs an NVIDIA GPU"]
+        fn $name() {
+            check_gemms::<$element>($bench);
+        }
+    )*};
+}
+
+gemms! {
+    gemm_f32: f32, gpu();
+    gemm_bf16: bf16, gpu();
+    gemm_f16: f16, gpu();
+    gemm_bf16_as_on_ampere: bf16, gpu().as_if(80);
+    gemm_f16_as_on_ampere: f16, gpu().as_if(80);
+    gemm_f32_as_on_turing: f32, gpu().as_if(75);
+    gemm_bf16_as_on_turing: bf16, gpu().as_if(75);
+    gemm_f16_as_on_turing: f16, gpu().as_if(75);
+}
+
+/// Needs 17 GB of free memory.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn lengths_past_2_to_the_32() {
+    const LEN: usize = (1 << 32) + 12_345;
+    let Bench { stream, algorithms } = gpu();
+    let mut values = stream.alloc::<u32>(LEN).unwrap();
+    stream.fill(&mut values, 3).unwrap();
+    stream
+        .fill(&mut values.slice_mut(1 << 32..).unwrap(), 5)
+        .unwrap();
+    let sum_of_first = |len: usize| (3 * len + 2 * len.saturating_sub(1 << 32)) as u32;
+
+    assert_eq!(
+        algorithms.reduce(&stream, &values, Sum).unwrap(),
+        sum_of_first(LEN)
+    );
+    let mut counts = stream.alloc(6).unwrap();
+    algorithms
+        .histogram(&stream, &values, ByValue, &mut counts)
+        .unwrap();
+    assert_eq!(
+        stream.dtoh_copy(&counts).unwrap(),
+        [0, 0, 0, 1 << 32, 0, 12_345]
+    );
+    algorithms
+        .exclusive_scan_in_place(&stream, &mut values, Sum)
+        .unwrap();
+    for start in [0, (1 << 31) - 10_000, LEN - 20_000] {
+        let got = stream
+            .dtoh_copy(&values.slice(start..start + 20_000).unwrap())
+            .unwrap();
+        crate::assert_same(
+            &got,
+            &Vec::from_iter((start..start + 20_000).map(sum_of_first)),
+            start,
+        );
+    }
+    drop(values);
+
+    // A C of more than 2³² elements, whose last row differs from the others.
+    let (m, n) = (65_537, 65_544);
+    let mut a = vec![bf16::ONE; m * 8];
+    a[(m - 1) * 8] = bf16::from_f32(9.0);
+    let (a, b) = (
+        stream.htod_copy(&a).unwrap(),
+        stream.htod_copy(&vec![bf16::ONE; 8 * n]).unwrap(),
+    );
+    let (a, b) = (
+        MatrixRef::row_major(&a, [m, 8]).unwrap(),
+        MatrixRef::row_major(&b, [8, n]).unwrap(),
+    );
+    for algorithms in [algorithms, gpu().as_if(80).algorithms] {
+        let mut c = stream.alloc_zeros::<bf16>(m * n).unwrap();
+        algorithms
+            .gemm(&stream, a, b, MatrixMut::row_major(&mut c, [m, n]).unwrap())
+            .unwrap();
+        let got = stream.dtoh_copy(&c.slice((m - 2) * n..).unwrap()).unwrap();
+        crate::assert_same(
+            &got,
+            &[8.0, 16.0].map(|sum| vec![bf16::from_f32(sum); n]).concat(),
+            "GEMM",
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! Every algorithm against plain Rust: on the emulator with all checks on, and at larger sizes on a GPU.
+
+mod arrays;
+mod gemm;
+mod gpu;
+mod refusals;
+mod toolkit;
+
+use olivine::{Device, EmulatorOptions, Stream};
+use olivine_algorithms::Algorithms;
+
+const ARRAYS_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/arrays.ptx"));
+const GEMM_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/gemm.ptx"));
+
+struct Bench {
+    stream: Stream,
+    algorithms: Algorithms,
+}
+
+impl Bench {
+    fn on(device: &Device) -> Self {
+        Self {
+            stream: device.stream().unwrap(),
+            algorithms: Algorithms::new(device),
+        }
+    }
+
+    fn emulator() -> Self {
+        Self::on(&Device::emulator_with(EmulatorOptions::checked()).unwrap())
+    }
+
+    /// With the GEMM kernels that a GPU of that generation would load.
+    fn as_if(self, sm: u32) -> Self {
+        let module = self
+            .stream
+            .device()
+            .load_ptx_text(&olivine_ptx::variants::select(GEMM_PTX, sm))
+            .unwrap();
+        Self {
+            algorithms: Algorithms::from_module(&module),
+            ..self
+        }
+    }
+
+    /// On a partition, which lasts as long as its stream.
+    fn partition(self, sms: u32) -> Self {
+        Self {
+            stream: self.stream.device().partition(&[sms]).unwrap()[0]
+                .stream()
+                .unwrap(),
+            ..self
+        }
+    }
+}
+
+/// SplitMix64.
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+
+    fn below(&mut self, end: usize) -> usize {
+        (self.next() % end as u64) as usize
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
+
+#[track_caller]
+fn assert_same<T: PartialEq + std::fmt::Debug>(
+    got: &[T],
+    expected: &[T],
+    case: impl std::fmt::Debug,
+) {
+    assert_eq!(got.len(), expected.len(), "{case:?}");
+    if let Some(i) = got
+        .iter()
+        .zip(expected)
+        .position(|(got, expected)| got != expected)
+    {
+        panic!(
+            "{case:?}: element {i} is {:?}, not {:?}",
+            got[i], expected[i]
+        );
+    }
+}

@@ -1,0 +1,117 @@
+//! What predicts speed with no GPU: the instructions in the PTX, and what `ptxas` makes of them.
+
+use std::process::Command;
+
+use olivine_ptx::variants::select;
+
+use crate::{ARRAYS_PTX, GEMM_PTX};
+
+/// What a GPU of this generation would load has no spills, no stack and no complaints.
+fn assemble(sm: u32) {
+    let folder = tempfile::tempdir().unwrap();
+    for text in [ARRAYS_PTX, GEMM_PTX] {
+        let text = select(text, sm);
+        let suffix = if text.contains("\n.target sm_90a") {
+            "a"
+        } else {
+            ""
+        };
+        std::fs::write(folder.path().join("in.ptx"), &*text).unwrap();
+        let arguments = [
+            "-v",
+            &format!("-arch=sm_{sm}{suffix}"),
+            "in.ptx",
+            "-o",
+            "out.cubin",
+        ];
+        let output = Command::new("ptxas")
+            .args(arguments)
+            .current_dir(&folder)
+            .output()
+            .expect("ptxas is on PATH");
+        let log = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{log}");
+        assert!(
+            !["warning", "Performance Loss", "ignored"]
+                .iter()
+                .any(|word| log.contains(word)),
+            "{log}"
+        );
+        let reports = Vec::from_iter(log.split("Function properties for ").skip(1));
+        assert!(reports.len() >= text.matches(".entry ").count(), "{log}");
+        let clean = " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads";
+        let spilling = Vec::from_iter(reports.iter().filter(|report| !report.contains(clean)));
+        assert!(spilling.is_empty(), "on sm_{sm}: {spilling:#?}");
+    }
+}
+
+macro_rules! targets {
+    ($($name:ident: $sm:literal),*) => {$(
+        #[test]
+        #[ignore = "needs the CUDA toolkit"]
+        fn $name() {
+            assemble($sm);
+        }
+    )*};
+}
+
+targets!(turing: 75, ampere: 86, hopper: 90, blackwell: 100, workstation_blackwell: 120);
+
+#[test]
+fn the_kernels_keep_their_wide_and_fused_instructions() {
+    let expectations = [
+        (ARRAYS_PTX, 90, "reduce_sum_f32", "ld.global.nc.v", 8),
+        (ARRAYS_PTX, 90, "histogram_u8", "ld.global.nc.v", 8),
+        (ARRAYS_PTX, 90, "scan_sum_u32", "ld.global.v", 8),
+        (ARRAYS_PTX, 90, "scan_sum_u32", "st.global.v", 8),
+        (GEMM_PTX, 90, "gemm_f32_with_fma", "fma.rn.f32", 16 * 128),
+        (GEMM_PTX, 90, "gemm_f32_with_fma", "ld.shared.v4", 15 * 6),
+        (GEMM_PTX, 90, "gemm_f32_with_fma", "cp.async.cg", 8),
+        (
+            GEMM_PTX,
+            90,
+            "gemm_bf16_with_wgmma",
+            "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16",
+            16,
+        ),
+        (
+            GEMM_PTX,
+            90,
+            "gemm_bf16_with_wgmma",
+            ".multicast::cluster",
+            2,
+        ),
+        (
+            GEMM_PTX,
+            120,
+            "gemm_bf16_with_mma",
+            "mma.sync.aligned.m16n8k16",
+            64,
+        ),
+        (GEMM_PTX, 86, "gemm_bf16_with_mma", "ldmatrix", 16),
+        (
+            GEMM_PTX,
+            75,
+            "gemm_f16_with_mma",
+            "mma.sync.aligned.m16n8k8",
+            128,
+        ),
+        (GEMM_PTX, 75, "gemm_bf16_with_fma", "fma.rn.f32", 16 * 128),
+    ];
+    for (text, sm, kernel, instruction, at_least) in expectations {
+        let text = select(text, sm);
+        let body = text
+            .split(".entry ")
+            .find(|entry| entry.starts_with(&format!("{kernel}(")))
+            .expect(kernel);
+        let count = body.matches(instruction).count();
+        assert!(
+            count >= at_least,
+            "{kernel} on sm_{sm} has {count} of {instruction}"
+        );
+        assert!(
+            !body.contains(".local"),
+            "{kernel} on sm_{sm} uses the stack"
+        );
+    }
+}

@@ -1,0 +1,90 @@
+//! Naming the instances of the generic kernels that go into a PTX file.
+
+/// Compiles `reduce` for `name = <Element, Operator>`. Each name is that of an entry in the PTX.
+#[macro_export]
+macro_rules! instantiate_reduce {
+    ($($name:ident = <$element:ty, $operator:ty>),* $(,)?) => {
+        $crate::__instantiate! { $($name = $crate::reduce::reduce::<$element, $operator>),* }
+    };
+}
+
+/// Compiles the scans for `name = <Element, Operator>`. Each name is that of an entry in the PTX.
+#[macro_export]
+macro_rules! instantiate_scan {
+    ($($name:ident = <$element:ty, $operator:ty>),* $(,)?) => {
+        $crate::__instantiate! { $($name = $crate::scan::scan::<$element, $operator>),* }
+    };
+}
+
+/// Compiles `histogram` for `name = <Element, Binning>`. Each name is that of an entry in the PTX.
+#[macro_export]
+macro_rules! instantiate_histogram {
+    ($($name:ident = <$element:ty, $binning:ty>),* $(,)?) => {
+        $crate::__instantiate! { $($name = $crate::histogram::histogram::<$element, $binning>),* }
+    };
+}
+
+/// Compiles `gemm` for `name = <Input, Output, Epilogue>`. Each name starts those of several entries.
+///
+/// Build for `sm_75`, `sm_80` and `sm_90a` to give every GPU its fastest kernel.
+#[macro_export]
+macro_rules! instantiate_gemm {
+    ($($name:ident = <$input:ty, $output:ty, $epilogue:ty>),* $(,)?) => {$(
+        $crate::instantiate_gemm!(@ $name, $input, $output, $epilogue: with_fma with_fma_skinny with_mma with_wgmma finish pack);
+    )*};
+    (@ $name:ident, $input:ty, $output:ty, $epilogue:ty: $($kernel:ident)*) => {
+        $crate::__instantiate! { $(
+            (::core::concat!(::core::stringify!($name), "_", ::core::stringify!($kernel)))
+                = $crate::gemm::$kernel::<$input, $output, $epilogue>
+        ),* }
+    };
+}
+
+#[cfg(feature = "array-instances")]
+mod arrays {
+    use crate::{ByValue, Even, Max, Min, Sum};
+
+    macro_rules! both {
+        ($($reduce:ident, $scan:ident = <$element:ty, $operator:ty>;)*) => {$(
+            instantiate_reduce!($reduce = <$element, $operator>);
+            instantiate_scan!($scan = <$element, $operator>);
+        )*};
+    }
+
+    both! {
+        reduce_sum_u32, scan_sum_u32 = <u32, Sum>;
+        reduce_min_u32, scan_min_u32 = <u32, Min>;
+        reduce_max_u32, scan_max_u32 = <u32, Max>;
+        reduce_sum_i32, scan_sum_i32 = <i32, Sum>;
+        reduce_min_i32, scan_min_i32 = <i32, Min>;
+        reduce_max_i32, scan_max_i32 = <i32, Max>;
+        reduce_sum_u64, scan_sum_u64 = <u64, Sum>;
+        reduce_min_u64, scan_min_u64 = <u64, Min>;
+        reduce_max_u64, scan_max_u64 = <u64, Max>;
+        reduce_sum_i64, scan_sum_i64 = <i64, Sum>;
+        reduce_min_i64, scan_min_i64 = <i64, Min>;
+        reduce_max_i64, scan_max_i64 = <i64, Max>;
+        reduce_sum_f32, scan_sum_f32 = <f32, Sum>;
+        reduce_min_f32, scan_min_f32 = <f32, Min>;
+        reduce_max_f32, scan_max_f32 = <f32, Max>;
+        reduce_sum_f64, scan_sum_f64 = <f64, Sum>;
+        reduce_min_f64, scan_min_f64 = <f64, Min>;
+        reduce_max_f64, scan_max_f64 = <f64, Max>;
+    }
+
+    instantiate_histogram! {
+        histogram_u8 = <u8, ByValue>,
+        histogram_u16 = <u16, ByValue>,
+        histogram_u32 = <u32, ByValue>,
+        histogram_i32 = <i32, ByValue>,
+        histogram_f32 = <f32, Even<f32>>,
+        histogram_f64 = <f64, Even<f64>>,
+    }
+}
+
+#[cfg(feature = "gemm-instances")]
+instantiate_gemm! {
+    gemm_f32 = <f32, f32, crate::Activation>,
+    gemm_bf16 = <half::bf16, half::bf16, crate::Activation>,
+    gemm_f16 = <half::f16, half::f16, crate::Activation>,
+}

@@ -1,0 +1,128 @@
+//! Reading a slice of any element type in the widest loads that it allows.
+
+use core::mem::MaybeUninit;
+
+use olivine_device::{block, thread};
+
+use crate::unroll::unroll;
+
+/// What one load fetches: as many `T` as fill 16 bytes, or a single one if they cannot.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub(crate) union Vector<T: Copy> {
+    bits: MaybeUninit<u128>,
+    single: T,
+}
+
+impl<T: Copy> Vector<T> {
+    const IS_PACKED: bool = size_of::<T>() > 0 && 16usize.is_multiple_of(size_of::<T>());
+    pub const LEN: usize = if Self::IS_PACKED {
+        16 / size_of::<T>()
+    } else {
+        1
+    };
+
+    #[inline(always)]
+    pub fn from_fn(mut element: impl FnMut(usize) -> T) -> Self {
+        let mut vector = Self {
+            bits: MaybeUninit::uninit(),
+        };
+        for i in 0..Self::LEN {
+            // SAFETY: the union has room for `LEN` elements.
+            unsafe { (&raw mut vector).cast::<T>().add(i).write(element(i)) };
+        }
+        vector
+    }
+
+    #[inline(always)]
+    pub fn elements(&self) -> &[T] {
+        // SAFETY: every way to make a vector fills all of its elements.
+        unsafe { core::slice::from_raw_parts((&raw const *self).cast(), Self::LEN) }
+    }
+
+    #[inline(always)]
+    pub fn elements_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `elements`.
+        unsafe { core::slice::from_raw_parts_mut((&raw mut *self).cast(), Self::LEN) }
+    }
+
+    /// Whether [`read`](Self::read) and [`write`](Self::write) may start at `first`.
+    #[inline(always)]
+    pub fn is_aligned(first: *const T) -> bool {
+        !Self::IS_PACKED || first.addr().is_multiple_of(16)
+    }
+
+    /// # Safety
+    /// `first` [is aligned](Self::is_aligned), and valid for reading `LEN` elements.
+    #[inline(always)]
+    pub unsafe fn read(first: *const T) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if Self::IS_PACKED {
+                Self {
+                    bits: first.cast::<MaybeUninit<u128>>().read(),
+                }
+            } else {
+                Self {
+                    single: first.read(),
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `first` [is aligned](Self::is_aligned), and valid for writing `LEN` elements.
+    #[inline(always)]
+    pub unsafe fn write(self, first: *mut T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if Self::IS_PACKED {
+                first.cast::<MaybeUninit<u128>>().write(self.bits)
+            } else {
+                first.write(self.single)
+            }
+        }
+    }
+}
+
+/// Loads that a thread starts before it uses the first.
+const IN_FLIGHT: usize = 8;
+
+/// The elements that one block of `threads` takes in one step of [`for_each`].
+pub(crate) const fn step<T: Copy>(threads: u32) -> usize {
+    threads as usize * IN_FLIGHT * Vector::<T>::LEN
+}
+
+/// Gives each element of `input` to `visit` in exactly one thread of the launch.
+#[inline(always)]
+pub(crate) fn for_each<T: Copy>(input: &[T], mut visit: impl FnMut(T)) {
+    let (threads, len) = (block::size() as usize, Vector::<T>::LEN);
+    let step = step::<T>(block::size());
+    let head = if Vector::is_aligned(input.as_ptr()) {
+        0
+    } else {
+        input.as_ptr().align_offset(16).min(input.len())
+    };
+    let end = input.len() - (input.len() - head) % step.max(1);
+
+    let mut start = head + block::rank() * step;
+    while start < end {
+        let first = input
+            .as_ptr()
+            .wrapping_add(start + block::thread_rank() as usize * len);
+        // SAFETY: a whole step lies between `start` and `end`, and `head` has aligned it.
+        let vectors: [_; IN_FLIGHT] =
+            core::array::from_fn(|i| unsafe { Vector::read(first.add(i * threads * len)) });
+        unroll!(for i in 0..IN_FLIGHT {
+            vectors[i]
+                .elements()
+                .iter()
+                .for_each(|&element| visit(element));
+        });
+        start += block::count() * step;
+    }
+    for i in thread::stride(head + (input.len() - end)) {
+        // SAFETY: the index is in the head, or between `end` and the end of the input.
+        visit(unsafe { *input.get_unchecked(if i < head { i } else { end + (i - head) }) });
+    }
+}
