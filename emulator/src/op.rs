@@ -119,6 +119,8 @@ pub(crate) enum Flow {
     Upwards,
     /// Bits are moved or masked, so trying both values of them tells where they go.
     Bitwise,
+    /// As `Bitwise`, but the result is computed: it cannot be a copy of padding.
+    Mixing,
     /// An equality, which known bits that differ already decide.
     Equality,
 }
@@ -138,6 +140,9 @@ pub(crate) struct MemoryAccess {
     pub releases: bool,
     /// Part of a compare-and-swap loop, which may work on the whole word around a narrower value.
     pub in_swap_loop: bool,
+    /// A volatile store, or a volatile load that does not poll. Between the lanes of a warp, such a
+    /// pair is the mark of code that counts on their running in step.
+    pub volatile_data: bool,
 }
 
 impl MemoryAccess {

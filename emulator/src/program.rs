@@ -76,6 +76,8 @@ pub(crate) struct SharedVariable {
     pub name: String,
     /// `None` for the dynamic shared memory.
     pub size: Option<u32>,
+    /// Whether the driver sets it aside, zeroed, for cooperative groups.
+    pub reserved: bool,
 }
 
 /// Where a program's instructions came from.
@@ -104,7 +106,7 @@ impl Program {
     pub fn static_shared_bytes(&self) -> u64 {
         self.shared
             .iter()
-            .filter_map(|variable| variable.size)
+            .filter_map(|variable| variable.size.filter(|_| !variable.reserved))
             .map(u64::from)
             .sum()
     }

@@ -8,7 +8,7 @@ use super::race::{Access, Observer};
 use super::shadow::Shadow;
 use super::{describe, ordering, results};
 use crate::effects::locate::{Region, Target};
-use crate::effects::sign_extend;
+use crate::effects::{low_bytes, sign_extend};
 use crate::fault::Outcome;
 use crate::memory::{PAGE_BYTES, lock};
 use crate::op::{Op, Scope};
@@ -118,6 +118,8 @@ fn record(
         blocks[0].agent..blocks[0].agent + blocks.len() as u32,
     );
     let size = op.access.size();
+    let needs_lockstep =
+        op.access.volatile_data && !writes && matches!(target.region, Region::Shared { .. });
     let outcome = for_each_part(context, target, target.lanes, &mut |warp, part| {
         let mut observer = Observer::new(access, event, &grid.device.history);
         (observer.block_floor, observer.warp_floor, observer.cluster) =
@@ -135,9 +137,30 @@ fn record(
                 observer.access = access.by_thread(warp.thread(lane));
                 observer.known = warp.knowledge.get(lane).map(|knowledge| &knowledge.known);
                 let bytes = part.bytes(target, lane, size);
-                part.shadow
-                    .access(&mut observer, bytes, size.trailing_zeros())
-                    .map_err(|earlier| (lane, earlier))?;
+                if needs_lockstep
+                    && let Some(write) = part.shadow.strong_write(bytes.start)
+                    && write.distance(access) == 0
+                    && write
+                        .pc()
+                        .is_some_and(|pc| grid.program.ops[pc as usize].access.volatile_data)
+                    && !observer.follows(write)
+                {
+                    return Err((lane, write));
+                }
+                if let Err(earlier) =
+                    part.shadow
+                        .access(&mut observer, bytes.clone(), size.trailing_zeros())
+                {
+                    let other = earlier.thread() as usize % LANES;
+                    let is_twin = writes
+                        && earlier.joint() == access.by_thread(warp.thread(other)).joint()
+                        && part.lanes >> other & 1 != 0
+                        && stores_the_same(warp, op, lane, other);
+                    if !is_twin {
+                        return Err((lane, earlier));
+                    }
+                    part.shadow.mark_joint(bytes);
+                }
             }
         }
         then(warp, part);
@@ -152,6 +175,14 @@ fn record(
             earlier,
         )
     })
+}
+
+fn stores_the_same(warp: &Warp, op: &Op, lane: usize, other: usize) -> bool {
+    let mut rows = op.inputs()[1..]
+        .iter()
+        .map(|&slot| warp.registers.row(slot));
+    op.access.scope.is_none()
+        && rows.all(|row| (row[lane] ^ row[other]) & low_bytes(op.access.element.into()) == 0)
 }
 
 fn read_bits(bytes: &[u8]) -> u64 {

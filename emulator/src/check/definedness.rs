@@ -19,6 +19,8 @@ pub(crate) struct Undefined {
     pub cause: Cause,
     /// The instruction that brought them into a register.
     pub pc: u32,
+    /// Whether they come straight from arithmetic, as opposed to being moved or packed.
+    pub computed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -36,10 +38,16 @@ impl Undefined {
         bits: u64::MAX,
         cause: Cause::Register,
         pc: 0,
+        computed: false,
     };
 
     pub fn new(bits: u64, cause: Cause, pc: u32) -> Self {
-        Self { bits, cause, pc }
+        Self {
+            bits,
+            cause,
+            pc,
+            computed: false,
+        }
     }
 
     /// The same cause, in all bits.
@@ -213,7 +221,7 @@ fn compute_with_undefined(context: &mut Context<'_>, op: &Op, handler: Compute) 
     };
     let per_lane = |bits: &dyn Fn(usize) -> u64| vec![std::array::from_fn(bits); op.results.into()];
     let spoiled: Vec<Row> = match (op.flow, inputs.as_slice()) {
-        (Flow::Bitwise, _) => probe(program, registers, op, handler, &inputs),
+        (Flow::Bitwise | Flow::Mixing, _) => probe(program, registers, op, handler, &inputs),
         (Flow::Upwards, _) => per_lane(&|lane| any_bits(lane) | any_bits(lane).wrapping_neg()),
         (Flow::Equality, &[(a, _), (b, _), ..]) => per_lane(&|lane| {
             let known = !any_bits(lane) & program.width_mask(a) & program.width_mask(b);
@@ -229,7 +237,10 @@ fn compute_with_undefined(context: &mut Context<'_>, op: &Op, handler: Compute) 
     let any_cause = lanes_of(lanes).find_map(|lane| causes[lane]);
     for (&slot, bits) in op.results().iter().zip(spoiled) {
         for lane in lanes_of(lanes) {
-            let cause = causes[lane].or(any_cause).map(Undefined::spread);
+            let cause = causes[lane].or(any_cause).map(|cause| Undefined {
+                computed: op.flow != Flow::Bitwise,
+                ..cause.spread()
+            });
             definedness.set(
                 slot,
                 lane,

@@ -240,7 +240,7 @@ pub(super) fn race(
     ] {
         let Some(event) = event else { continue };
         let manner = access.scope().map_or(String::new(), |scope| {
-            format!(" atomically, at {} scope", scope.name())
+            format!(" (atomic or volatile, at {} scope)", scope.name())
         });
         let deed = format!(
             "{}{manner}",
@@ -269,9 +269,11 @@ pub(super) fn race(
             }
         }
     }
-    fault.help(if later.is_strong() && earlier.is_strong() {
-        "widen the scope of both accesses to include both threads"
-    } else {
-        help
-    })
+    fault.help(
+        if later.is_strong() && earlier.is_strong() && later.distance(earlier) > 0 {
+            "widen the scope of both accesses to include both threads"
+        } else {
+            help
+        },
+    )
 }

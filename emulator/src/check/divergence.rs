@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use super::definedness::{self, Use};
+use crate::FindingKind;
 use crate::fault::{Fault, Outcome};
 use crate::memory::lock;
 use crate::op::{ALWAYS, Action, Op};
 use crate::program::Program;
 use crate::registers::{Mask, lanes_of};
 use crate::run::Context;
-use crate::{Error, FindingKind};
 
 const SAME_BARRIER: &str =
     "every thread of the block that has not returned must reach the same barrier";
@@ -65,23 +65,52 @@ pub(crate) fn check_whole_warp(context: &Context<'_>) -> Outcome {
         .into())
 }
 
-pub(crate) fn different_barriers(
-    context: &Context<'_>,
-    other_pc: u32,
-    other_thread: u32,
-) -> Box<Error> {
-    let summary = "divergent barrier: threads of one block wait at different barriers";
-    let fault = context.fault(
+/// A thread at a barrier instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival {
+    pub pc: u32,
+    pub thread: u32,
+}
+
+pub(crate) fn different_barriers(context: &Context<'_>, arrivals: [Arrival; 2]) -> Fault {
+    let listing = &context.grid.program.listing;
+    let mut fault = Fault::new(
         FindingKind::Barrier,
-        summary,
-        context.first_lane(),
-        "waits here",
+        "divergent barrier: threads of one block wait at different barriers",
     );
-    let label = format!("{} waits here", context.name_thread(other_thread));
+    for Arrival { pc, thread } in arrivals {
+        fault = fault.at(
+            listing,
+            pc,
+            format!("{} waits here", context.name_thread(thread)),
+        );
+    }
     fault
-        .at(&context.grid.program.listing, other_pc, label)
+        .note(format!("in kernel `{}`", listing.kernel))
         .help(SAME_BARRIER)
-        .into()
+}
+
+/// Checks a barrier of the whole block, at which `threads` have met.
+///
+/// PTX lets threads meet from different instructions, unless those are aligned. But if some then end
+/// while others wait again, they did not mean the same barrier: they have lost count.
+pub(crate) fn check_completed_barrier(
+    context: &mut Context<'_>,
+    first: Arrival,
+    elsewhere: Option<Arrival>,
+    threads: u32,
+) -> Outcome {
+    let mixed = elsewhere.map(|elsewhere| ([first, elsewhere], threads));
+    if let Some((arrivals, before)) = std::mem::replace(&mut context.block().mixed_barrier, mixed)
+        && threads < before
+    {
+        let note = format!(
+            "after that, {} threads ended while the others waited once more",
+            before - threads
+        );
+        return Err(different_barriers(context, arrivals).note(note).into());
+    }
+    check_none_skipped(context, first.pc, first.thread)
 }
 
 /// Remembers the last stores of the lanes that return from the kernel.
@@ -103,7 +132,7 @@ pub(crate) fn note_return(context: &mut Context<'_>) {
 }
 
 /// A thread may return before a barrier. But one that ran code from after it has gone around it.
-pub(crate) fn check_none_skipped(context: &Context<'_>, barrier: u32, waiter: u32) -> Outcome {
+fn check_none_skipped(context: &Context<'_>, barrier: u32, waiter: u32) -> Outcome {
     let (program, reachability) = (context.grid.program, &context.grid.reachability);
     let returned = &context.cluster.blocks[context.warp.rank].returned_after;
     let Some(&(store, thread)) = returned

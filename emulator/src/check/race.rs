@@ -25,6 +25,8 @@ const WARP: u32 = 0x3E0;
 const WRITES: u32 = 1 << 10;
 /// A strong write that a strong read has seen. PTX orders it before whatever follows that read.
 const OBSERVED: u32 = 1 << 11;
+/// A weak write that several lanes made at once, with the same value. It counts as each one's own.
+const JOINT: u32 = OBSERVED;
 const SCOPE_SHIFT: u32 = 12;
 const STRONG: u32 = 3 << SCOPE_SHIFT;
 const PC_SHIFT: u32 = 14;
@@ -71,6 +73,13 @@ impl Access {
 
     pub fn mark_observed(&mut self) {
         self.bits |= OBSERVED;
+    }
+
+    pub fn joint(self) -> Self {
+        Self {
+            bits: self.bits | JOINT,
+            ..self
+        }
     }
 
     pub fn same_thread(self, other: Access) -> bool {
@@ -198,7 +207,12 @@ impl<'a> Observer<'a> {
                 Scope::Cluster => self.cluster.contains(&earlier.agent),
                 Scope::Device => true,
             },
-            _ => earlier.bits & OBSERVED != 0,
+            (Some(_), None) => earlier.bits & OBSERVED != 0,
+            (None, _) => {
+                earlier.bits & JOINT != 0
+                    && !self.access.writes()
+                    && earlier.distance(self.access) == 0
+            }
         }
     }
 }

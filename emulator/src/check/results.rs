@@ -61,8 +61,11 @@ pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes
             })
         };
         // Padding comes in whole bytes. Part of a byte is the trace of a computation.
-        let looks_padded =
-            bytes().any(|bits| bits == 0) && bytes().all(|bits| bits == 0 || bits == 0xFF);
+        let is_mixed =
+            |undefined: Undefined| undefined.computed && undefined.bits != low_bytes(element);
+        let looks_padded = !elements().flatten().any(is_mixed)
+            && bytes().any(|bits| bits == 0)
+            && bytes().all(|bits| bits == 0 || bits == 0xFF);
         if let Some(undefined) = elements().flatten().next().filter(|_| !looks_padded) {
             let access =
                 Access::new(agent, 0, context.pc, true, None).by_thread(context.warp.thread(lane));

@@ -191,6 +191,23 @@ impl Shadow {
         recorded.any(|other| other.writes() && other.same_thread(access))
     }
 
+    /// Notes that more lanes made the weak write that was just recorded.
+    pub fn mark_joint(&mut self, bytes: Range<usize>) {
+        let indices = self.writes.indices(&bytes);
+        self.writes.cells[indices]
+            .iter_mut()
+            .for_each(|write| *write = write.joint());
+    }
+
+    /// The last strong write to a byte.
+    pub fn strong_write(&self, offset: usize) -> Option<Access> {
+        self.others
+            .touched_by(&(offset..offset + 1))
+            .first()
+            .map(|pair| pair[0])
+            .filter(|access| access.writes())
+    }
+
     /// The uninitialised bits, unless there are none.
     #[inline(always)]
     pub fn undefined_bits(&mut self) -> Option<&mut [u8]> {

@@ -50,6 +50,16 @@ pub(super) enum Item {
     Draft(Draft),
 }
 
+pub(super) fn drafts_of(items: &mut [Item]) -> impl DoubleEndedIterator<Item = &mut Draft> {
+    items.iter_mut().filter_map(|item| {
+        if let Item::Draft(draft) = item {
+            Some(draft)
+        } else {
+            None
+        }
+    })
+}
+
 /// What a name inside a function stands for.
 #[derive(Clone, Copy)]
 pub(super) enum Name {
@@ -241,6 +251,7 @@ impl Builder {
             self.shared.push(SharedVariable {
                 name: variable.name.clone(),
                 size,
+                reserved: false,
             });
             self.shared.len() - 1
         });
@@ -249,6 +260,19 @@ impl Builder {
             element: variable.element_size(),
             shared: true,
         })
+    }
+
+    /// The shared address of the memory that the driver sets aside in each block.
+    pub fn reserved_shared(&mut self) -> u64 {
+        let existing = self.shared.iter().position(|variable| variable.reserved);
+        window::shared_variable(existing.unwrap_or_else(|| {
+            self.shared.push(SharedVariable {
+                name: "reserved".into(),
+                size: Some(1024),
+                reserved: true,
+            });
+            self.shared.len() - 1
+        }))
     }
 
     pub fn declare(&mut self, name: &str, meaning: Name) {

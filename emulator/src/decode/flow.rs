@@ -12,10 +12,9 @@ pub(super) fn of(instruction: &Instruction) -> Flow {
     match instruction.opcode() {
         // One half of a packed value may be in use while the other is not.
         _ if has(|word| word.ends_with("x2")) => Flow::Bitwise,
-        "mov" | "and" | "or" | "xor" | "not" | "lop3" | "shl" | "shr" | "shf" | "prmt" | "bfe"
-        | "bfi" | "brev" | "selp" | "slct" | "szext" | "mma" | "wmma" | "movmatrix" => {
-            Flow::Bitwise
-        }
+        "mov" | "and" | "or" | "not" | "lop3" | "shl" | "shr" | "shf" | "prmt" | "bfe" | "bfi"
+        | "brev" | "selp" | "slct" | "szext" | "mma" | "wmma" | "movmatrix" => Flow::Bitwise,
+        "xor" => Flow::Mixing,
         _ if float => Flow::Whole,
         "setp" if has(|word| matches!(word, "eq" | "ne")) && instruction.operands.len() == 3 => {
             Flow::Equality

@@ -6,15 +6,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Refusal;
-use super::builder::{Builder, Draft, Item, Value, ValueInfo};
+use super::builder::{Builder, Draft, Item, Value, ValueInfo, drafts_of};
+use super::{Refusal, idioms};
 use crate::module::Image;
-use crate::op::{ALWAYS, Action, FIXED_SLOTS, Scope, Slot};
+use crate::op::{ALWAYS, Action, FIXED_SLOTS, Slot};
 use crate::program::{Listing, Preset, Program};
 use crate::{Error, limits};
-
-/// How far before a compare-and-swap its loop's first load is looked for, in instructions.
-const SWAP_LOOP_REACH: usize = 200;
 
 pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result<Program, Error> {
     let syntax = &image.syntax.functions[kernel];
@@ -23,7 +20,8 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
     let (mut drafts, mut routines) = (Vec::new(), HashMap::new());
     for mut body in builder.bodies.into_iter().rev() {
         forward_presets(&mut body.items, &builder.values);
-        mark_swap_loops(&mut body.items);
+        idioms::mark_swap_loops(&mut body.items);
+        idioms::mark_polls(&mut body.items);
         let first_row = rows.widths.len();
         rows.assign_lasting(&body.items);
         body.routine.registers = first_row as Slot..rows.widths.len() as Slot;
@@ -103,16 +101,6 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
     })
 }
 
-fn drafts_of(items: &mut [Item]) -> impl DoubleEndedIterator<Item = &mut Draft> {
-    items.iter_mut().filter_map(|item| {
-        if let Item::Draft(draft) = item {
-            Some(draft)
-        } else {
-            None
-        }
-    })
-}
-
 /// Drops each copy of a read-only row into a register that nothing else writes.
 fn forward_presets(items: &mut Vec<Item>, values: &[ValueInfo]) {
     let mut writes = HashMap::<Value, u32>::new();
@@ -140,29 +128,6 @@ fn forward_presets(items: &mut Vec<Item>, values: &[ValueInfo]) {
     for draft in drafts_of(items) {
         for value in draft.inputs.iter_mut().chain([&mut draft.guard]) {
             *value = presets.get(value).copied().unwrap_or(*value);
-        }
-    }
-}
-
-/// Compilers and people alike start a compare-and-swap loop with a weak load, whose value is only a
-/// guess. It counts as a strong one, so that it is not taken for a race.
-fn mark_swap_loops(items: &mut [Item]) {
-    let mut swaps = HashMap::<(Value, i64), usize>::new();
-    for (position, draft) in drafts_of(items).rev().enumerate() {
-        let Some(&address) = draft.inputs.first() else {
-            continue;
-        };
-        let (place, access) = ((address, draft.op.offset), &mut draft.op.access);
-        if access.in_swap_loop {
-            swaps.insert(place, position);
-        } else if access.count == 1
-            && (draft.results.len(), draft.inputs.len()) == (1, 1)
-            && swaps
-                .remove(&place)
-                .is_some_and(|swap| position - swap <= SWAP_LOOP_REACH)
-        {
-            access.in_swap_loop = true;
-            access.scope = access.scope.or(Some(Scope::Device));
         }
     }
 }

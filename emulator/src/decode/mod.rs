@@ -7,6 +7,7 @@ mod builder;
 mod control;
 mod flow;
 mod function;
+mod idioms;
 mod instruction;
 mod link;
 mod operand;

@@ -83,6 +83,12 @@ impl Decode<'_> {
                 .preset(Preset::Special(special), special.width())
         } else if let Some(timer) = special::timer(name) {
             self.helper(Action::Effect(timer), 64, ZERO.into(), 0)
+        } else if matches!(
+            name,
+            "%reserved_smem_offset_1" | "%reserved_smem_offset_begin"
+        ) {
+            let address = self.builder.reserved_shared();
+            self.preset(Preset::Constant(address))
         } else if name == "WARP_SZ" {
             self.preset(Preset::Constant(32))
         } else {
@@ -210,7 +216,7 @@ impl Decode<'_> {
                 }
                 Ok(self.builder.module_shared[&index])
             }
-            None if special::is_uncovered(name) => {
+            None if special::is_uncovered(name) || name.contains(".b") || name.contains(".h") => {
                 Err(Refusal::new(format!("`{name}` is not covered")))
             }
             None => Err(Refusal::invalid(format!("`{name}` is not defined"))),

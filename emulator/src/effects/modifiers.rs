@@ -41,6 +41,7 @@ pub(super) fn ordering(d: &mut Decode, access: &mut MemoryAccess, strong: bool) 
         access.scope = scope(d).or(Some(Scope::Device));
         (access.acquires, access.releases) =
             (matches!(order, Some(0 | 1)), matches!(order, Some(1 | 2)));
+        access.volatile_data = order == Some(4);
         if access.acquires || access.releases {
             d.note_communication();
         }

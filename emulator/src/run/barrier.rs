@@ -6,7 +6,7 @@ use super::Context;
 use super::warp::Group;
 use crate::FindingKind;
 use crate::check::definedness::{self, Use};
-use crate::check::divergence;
+use crate::check::divergence::{self, Arrival};
 use crate::check::ordering::{self, Knowledge};
 use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
@@ -26,8 +26,9 @@ pub(crate) struct Barrier {
     expected_warps: Option<u32>,
     threads: u32,
     true_threads: u32,
-    /// The instruction and the thread of its first arrival, if all must use that very instruction.
-    aligned_at: Option<(u32, u32)>,
+    /// Its first arrival, and one at another instruction, if it is for the whole block.
+    first: Option<Arrival>,
+    elsewhere: Option<Arrival>,
     knowledge: Knowledge,
 }
 
@@ -122,7 +123,10 @@ pub(super) fn arrive(context: &mut Context<'_>) -> Outcome {
             .into());
     }
     let expected_warps = (count > 0).then_some(count / 32);
-    let here = (pc, context.warp.thread(context.first_lane()));
+    let here = Arrival {
+        pc,
+        thread: context.warp.thread(context.first_lane()),
+    };
     if context.grid.checks {
         op.inputs()
             .iter()
@@ -142,7 +146,7 @@ pub(super) fn arrive(context: &mut Context<'_>) -> Outcome {
     let barrier = &mut context.block().barriers[number];
     if barrier.arrived_warps == 0 {
         barrier.expected_warps = expected_warps;
-        barrier.aligned_at = (op.aux & ALIGNED != 0 && expected_warps.is_none()).then_some(here);
+        barrier.first = expected_warps.is_none().then_some(here);
     }
     barrier.arrived_warps += 1;
     barrier.waiting |= Mask::from(waits) << index;
@@ -175,18 +179,27 @@ fn check_arrival(
             )
             .into());
     }
-    let in_warp = context.warp.gathering.get(1).map(|group| {
-        (
-            group.pc,
-            context.warp.thread(group.lanes.trailing_zeros() as usize),
-        )
-    });
-    match in_warp.or(barrier.aligned_at) {
-        Some((pc, thread)) if pc != context.pc && op.aux & ALIGNED != 0 => {
-            Err(divergence::different_barriers(context, pc, thread))
-        }
-        _ => Ok(()),
+    let arrival = |group: &Group| Arrival {
+        pc: group.pc,
+        thread: context.warp.thread(group.lanes.trailing_zeros() as usize),
+    };
+    let (here, in_warp) = (
+        arrival(&context.warp.gathering[0]),
+        context.warp.gathering.get(1).map(arrival),
+    );
+    let first = barrier.first.unwrap_or(here);
+    let Some(other) = in_warp
+        .or(barrier.first)
+        .filter(|other| other.pc != here.pc)
+    else {
+        return Ok(());
+    };
+    if op.aux & ALIGNED != 0 {
+        return Err(divergence::different_barriers(context, [here, other]).into());
     }
+    context.block().barriers[number].elsewhere =
+        Some(if here.pc == first.pc { other } else { here });
+    Ok(())
 }
 
 /// Releases a barrier's warps, if all have come.
@@ -206,7 +219,8 @@ fn complete(context: &mut Context<'_>, number: usize) -> Outcome {
         waiting,
         threads,
         true_threads,
-        aligned_at,
+        first,
+        elsewhere,
         knowledge,
         ..
     } = std::mem::take(barrier);
@@ -219,8 +233,10 @@ fn complete(context: &mut Context<'_>, number: usize) -> Outcome {
         knowledge,
     };
     lanes_of(waiting).for_each(|warp| block.wakeups[warp] = Some(wakeup.clone()));
-    match aligned_at {
-        Some((pc, thread)) if checks => divergence::check_none_skipped(context, pc, thread),
+    match first {
+        Some(first) if checks => {
+            divergence::check_completed_barrier(context, first, elsewhere, threads)
+        }
         _ => Ok(()),
     }
 }

@@ -5,6 +5,7 @@ use super::warp::Warp;
 use super::worker::Tools;
 use super::{Context, Grid, turn};
 use crate::FindingKind;
+use crate::check::divergence::Arrival;
 use crate::check::results::{self, Suspect};
 use crate::check::shadow::Shadow;
 use crate::fault::{Fault, Outcome};
@@ -47,6 +48,8 @@ pub(crate) struct Block {
     pub floor: u32,
     /// The last stores of threads that have returned, each with one such thread.
     pub returned_after: Vec<(u32, u32)>,
+    /// If threads met at its last barrier from different instructions: two of them, and how many met.
+    pub mixed_barrier: Option<([Arrival; 2], u32)>,
 }
 
 pub(crate) struct SharedMemory {
@@ -89,6 +92,7 @@ impl Block {
             time: 0,
             floor: 0,
             returned_after: Vec::new(),
+            mixed_barrier: None,
         }
     }
 
@@ -102,6 +106,16 @@ impl Block {
                 .iter_mut()
                 .for_each(|memory| memory.shadow.reset());
             self.returned_after.clear();
+            self.mixed_barrier = None;
+        }
+        for (memory, _) in self
+            .shared
+            .iter_mut()
+            .zip(&grid.program.shared)
+            .filter(|pair| pair.1.reserved)
+        {
+            memory.bytes.as_mut_slice().fill(0);
+            memory.shadow.define(0..memory.len);
         }
     }
 

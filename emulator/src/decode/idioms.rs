@@ -1,0 +1,65 @@
+//! Recognises ways of sharing memory that the memory model alone would judge wrongly.
+
+use std::collections::HashMap;
+
+use super::builder::{Item, Value, drafts_of};
+use crate::op::{Action, AddressSpace, Scope};
+
+/// How far after a load a branch on its value is looked for, in instructions.
+const POLL_REACH: usize = 32;
+/// How far before a compare-and-swap its loop's first load is looked for, in instructions.
+const SWAP_LOOP_REACH: usize = 200;
+
+/// Compilers and people alike start a compare-and-swap loop with a weak load, whose value is only a
+/// guess. It counts as a strong one, so that it is not taken for a race.
+pub(super) fn mark_swap_loops(items: &mut [Item]) {
+    // For the swaps further on: their addresses, and the registers that become what they compare with.
+    let (mut places, mut guesses) = (
+        HashMap::<(Value, i64), usize>::new(),
+        HashMap::<Value, usize>::new(),
+    );
+    for (position, draft) in drafts_of(items).rev().enumerate() {
+        let Some(&first_input) = draft.inputs.first() else {
+            continue;
+        };
+        let (place, access) = ((first_input, draft.op.offset), &mut draft.op.access);
+        if access.in_swap_loop {
+            places.insert(place, position);
+            guesses.insert(draft.inputs[1], position);
+        } else if let (&[result], 1) = (draft.results.as_slice(), draft.inputs.len()) {
+            let guessed_for = guesses.get(&result).copied();
+            if access.count != 1 || access.space == AddressSpace::Local {
+                guesses.extend(guessed_for.map(|swap| (first_input, swap)));
+            } else if places
+                .remove(&place)
+                .or(guessed_for)
+                .is_some_and(|swap| position - swap <= SWAP_LOOP_REACH)
+            {
+                access.in_swap_loop = true;
+                access.scope = access.scope.or(Some(Scope::Device));
+            }
+        }
+    }
+}
+
+/// A volatile load whose value decides a branch waits for a flag. Any other takes data.
+pub(super) fn mark_polls(items: &mut [Item]) {
+    let mut drafts: Vec<_> = drafts_of(items).collect();
+    for index in 0..drafts.len() {
+        if !drafts[index].op.access.volatile_data || drafts[index].results.is_empty() {
+            continue;
+        }
+        let mut derived = drafts[index].results.clone();
+        let polls = drafts[index + 1..].iter().take(POLL_REACH).any(|later| {
+            if later.inputs.iter().any(|input| derived.contains(input)) {
+                derived.extend(&later.results);
+                // It goes where it cannot be followed.
+                if later.op.access.space == AddressSpace::Local {
+                    return true;
+                }
+            }
+            matches!(later.op.action, Action::Branch) && derived.contains(&later.guard)
+        });
+        drafts[index].op.access.volatile_data = !polls;
+    }
+}

@@ -1,0 +1,157 @@
+//! Wraps a few lines of PTX in a kernel, and runs it.
+
+use std::time::Duration;
+
+use olivine_emulator::{Config, Error, Finding, FindingKind, Kernel, Launch, Machine, Order};
+
+/// A kernel's body can use `%t` (its thread), `%b` (its block), `%i` (its index in the grid), `%out`
+/// (a buffer of zeroed words), `%mine` (word `%i` of it), `%flags` (64 more zeroed words), and the
+/// registers `%r`, `%d`, `%f` and `%p`. What it leaves in `%r0` is stored at `%mine` by `RESULT`.
+pub fn module(declarations: &str, body: &str) -> String {
+    let body = body.replace("RESULT", "st.global.u32 [%mine], %r0");
+    format!(
+        ".version 8.5\n.target sm_90\n.address_size 64\n{declarations}
+.visible .entry test(.param .u64 out, .param .u64 flags) {{
+.reg .b32 %t, %b, %i, %n, %r<16>; .reg .b64 %out, %mine, %flags, %d<8>; .reg .f32 %f<4>; .reg .pred %p<4>;
+ld.param.u64 %out, [out]; ld.param.u64 %flags, [flags];
+mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; mov.u32 %n, %ntid.x; mad.lo.u32 %i, %b, %n, %t;
+mad.wide.u32 %mine, %i, 4, %out;
+{body}
+ret;
+}}"
+    )
+}
+
+#[derive(Clone)]
+pub struct Case {
+    pub ptx: String,
+    pub blocks: u32,
+    pub threads: u32,
+    pub adjust: fn(&mut Launch<'_>),
+}
+
+pub fn case(blocks: u32, threads: u32, body: &str) -> Case {
+    case_with("", blocks, threads, body)
+}
+
+pub fn case_with(declarations: &str, blocks: u32, threads: u32, body: &str) -> Case {
+    Case {
+        ptx: module(declarations, body),
+        blocks,
+        threads,
+        adjust: |_| {},
+    }
+}
+
+pub fn zeroed(machine: &Machine, words: u32) -> u64 {
+    let address = machine.allocate(4 * u64::from(words)).unwrap();
+    machine
+        .fill(address, &[0; 4], words.into(), &Order::default())
+        .unwrap();
+    address
+}
+
+pub fn words(
+    machine: &Machine,
+    address: u64,
+    count: u32,
+    order: &Order,
+) -> Result<Vec<u32>, Error> {
+    let mut bytes = vec![0; 4 * count as usize];
+    machine.read(address, &mut bytes, order)?;
+    Ok(bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&word| u32::from_le_bytes(word))
+        .collect())
+}
+
+pub fn parameters(out: u64, flags: u64) -> Vec<u8> {
+    [out.to_le_bytes(), flags.to_le_bytes()].concat()
+}
+
+pub fn finding<T: std::fmt::Debug>(outcome: Result<T, Error>) -> Finding {
+    match outcome {
+        Err(Error::Finding(finding)) => *finding,
+        other => panic!("expected a finding, got {other:?}"),
+    }
+}
+
+impl Case {
+    pub fn adjusted(self, adjust: fn(&mut Launch<'_>)) -> Self {
+        Self { adjust, ..self }
+    }
+
+    pub fn kernel(&self, machine: &Machine) -> Result<Kernel, Error> {
+        machine
+            .load(&self.ptx)?
+            .kernel("test")
+            .ok_or_else(|| Error::InvalidPtx("no kernel".into()))
+    }
+
+    pub fn run_on(&self, machine: &Machine, seed: Option<u64>) -> Result<Vec<u32>, Error> {
+        let count = self.blocks * self.threads;
+        let out = zeroed(machine, count);
+        let parameters = parameters(out, zeroed(machine, 64));
+        let mut launch = Launch::new([self.blocks, 1, 1], [self.threads, 1, 1], &parameters);
+        (launch.seed, launch.fuel, launch.patience) =
+            (seed, Some(50_000_000), Duration::from_secs(20));
+        (self.adjust)(&mut launch);
+        machine.launch(&self.kernel(machine)?, &launch, &Order::default())?;
+        words(machine, out, count, &Order::default())
+    }
+
+    pub fn run(&self, checks: bool, seed: Option<u64>) -> Result<Vec<u32>, Error> {
+        self.run_on(
+            &Machine::new(if checks {
+                Config::checked()
+            } else {
+                Config::default()
+            }),
+            seed,
+        )
+    }
+
+    /// Passes the words that it leaves to `verify`, with and without checks, on several schedules.
+    #[track_caller]
+    pub fn satisfies(&self, verify: impl Fn(&[u32])) {
+        for (checks, seed) in [
+            (false, None),
+            (true, None),
+            (true, Some(1)),
+            (true, Some(2)),
+            (false, Some(3)),
+        ] {
+            verify(
+                &self
+                    .run(checks, seed)
+                    .unwrap_or_else(|error| panic!("checks {checks}, seed {seed:?}:\n{error}")),
+            );
+        }
+    }
+
+    /// Word `i` must be `expected(i)`.
+    #[track_caller]
+    pub fn gives(&self, expected: impl Fn(u32) -> u32) {
+        self.satisfies(|words| {
+            assert_eq!(
+                words,
+                (0..words.len() as u32).map(&expected).collect::<Vec<_>>()
+            )
+        });
+    }
+
+    /// The checks must find this on every schedule, with `text` in the report.
+    #[track_caller]
+    pub fn is_found(&self, kind: FindingKind, text: &str) {
+        for seed in [None, Some(1), Some(2)] {
+            let found = finding(self.run(true, seed));
+            assert!(
+                found.kind == kind && found.report.contains(text),
+                "seed {seed:?}, {:?}:\n{found}",
+                found.kind
+            );
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Runs small PTX kernels through the public API.
+
+mod asynchronous;
+mod atomics;
+mod barriers;
+mod calls;
+mod definedness;
+mod harness;
+mod hostile;
+mod memory;
+mod progress;
+mod races;
+mod reports;
+mod streams;
+mod warps;
