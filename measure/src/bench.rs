@@ -243,13 +243,8 @@ impl Bench {
         }
         let timed = !self.emulated();
         let streams = self.streams(&case.placement, case.lanes.len())?;
-        // Beside a schedule, throughput is measured for as long as the schedule lasts.
         let scheduled = case.lanes.iter().any(|lane| lane.schedule.is_some());
-        let window = if scheduled {
-            Duration::ZERO
-        } else {
-            self.method.window
-        };
+        let window = (!scheduled).then_some(self.method.window);
         let conditions = Conditions {
             pace: timed.then_some(Pace {
                 warm_up: self.method.warm_up,

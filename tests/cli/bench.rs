@@ -186,11 +186,8 @@ fn a_files_faults_are_named() {
         (("grid = 1", "gird = 1"), 2, ["saxpy.toml:17", "gird"]),
         (("\"ptr:x\"", "\"u64=8\""), 1, ["small", "saxpy"]),
     ] {
-        olivine_in(
-            saxpy_folder(&[edit]),
-            "bench --device emulator -f w/saxpy.toml",
-        )
-        .failed(status, &words);
+        let folder = saxpy_folder(&[edit]);
+        olivine_in(&folder, "bench --device emulator -f w/saxpy.toml").failed(status, &words);
     }
 }
 
@@ -241,6 +238,28 @@ fn the_built_in_workloads_pass_the_checker_on_a_smaller_device() {
         workloads.filter(|each| each.verified == Some(true)).count(),
         12
     );
+}
+
+#[test]
+fn the_default_split_shrinks_to_fit() {
+    for (sms, expected) in [
+        (32, &[16, 8, 8][..]),
+        (24, &[8, 8, 8]),
+        (16, &[8, 8]),
+        (8, &[8]),
+    ] {
+        let device =
+            Device::emulator_with(EmulatorOptions::new().shape(DeviceShape::new(sms, (9, 0))))
+                .unwrap();
+        let partitions = device.partition(&Bench::default_split(&device)).unwrap();
+        assert_eq!(
+            partitions
+                .iter()
+                .map(|each| each.sm_count())
+                .collect::<Vec<_>>(),
+            expected
+        );
+    }
 }
 
 #[test]

@@ -62,6 +62,13 @@ impl Bench {
             );
         }
         let outcome = self.interleave("latency", &mut cases, self.repeats());
+        let alone = cases[0]
+            .tallies
+            .first()
+            .and_then(|tally| tally.measurement.latency.as_ref());
+        if alone.is_some_and(|alone| alone.p99_us.value > 2.0 * alone.p50_us.value) {
+            self.warn("even alone the p99 is over twice the median, so the host's own jitter blurs the tails");
+        }
         self.report
             .latency
             .extend(cases.iter().filter_map(Case::scenario));

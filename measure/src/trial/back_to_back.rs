@@ -10,12 +10,18 @@ use crate::{BoxError, Request};
 
 /// Batches last about this long, so that events and the host's turn cost next to nothing.
 const BATCH_SECONDS: f64 = 2e-3;
+/// Beside a schedule they are longer, since each visit to the driver can hold up a timed request.
+const QUIET_BATCH_SECONDS: f64 = 8e-3;
 const LARGEST_BATCH: u64 = 128;
+/// A sleep much shorter than this is not to be had.
+const SHORTEST_NAP: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pace {
     pub warm_up: Duration,
-    pub window: Duration,
+    /// Without one, the lane is the load beside a schedule: it runs for as long as that does, and
+    /// keeps out of its way on the host.
+    pub window: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,6 +63,12 @@ pub(super) fn run(
     let mut window_began: Option<Instant> = None;
     let mut queue = VecDeque::new();
     let mut requests = 1;
+    let mut seconds_each = 0.0;
+    let batch_seconds = if pace.window.is_some() {
+        BATCH_SECONDS
+    } else {
+        QUIET_BATCH_SECONDS
+    };
     let mut previous = stream.record()?;
     loop {
         while queue.len() < 2 {
@@ -75,6 +87,12 @@ pub(super) fn run(
             });
         }
         let batch = queue.pop_front().expect("the queue was just filled");
+        // The driver's own wait spins, which slows its calls from other threads by microseconds.
+        let nap = Duration::from_secs_f64(seconds_each * batch.requests as f64 / 4.0)
+            .min(Duration::from_millis(2));
+        while pace.window.is_none() && nap >= SHORTEST_NAP && !batch.end.is_complete()? {
+            std::thread::sleep(nap);
+        }
         batch.end.synchronize()?;
         if member.all_done() || member.called_off() {
             return Ok(timed);
@@ -84,14 +102,14 @@ pub(super) fn run(
             .elapsed_since(batch.start.as_ref().unwrap_or(&previous))?
             .as_secs_f64();
         previous = batch.end;
+        seconds_each = seconds / batch.requests as f64;
         if flush.is_none() {
-            let fitting = (BATCH_SECONDS / seconds * batch.requests as f64).round();
-            requests = (fitting as u64).clamp(1, LARGEST_BATCH);
+            requests = ((batch_seconds / seconds_each).round() as u64).clamp(1, LARGEST_BATCH);
         }
         if let Some(window_began) = window_began {
             timed.requests += batch.requests;
             timed.seconds += seconds;
-            if window_began.elapsed() >= pace.window {
+            if window_began.elapsed() >= pace.window.unwrap_or_default() {
                 member.set_done();
             }
             if member.all_done() {

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use olivine::Stream;
+use olivine::{Event, Stream};
 
 use super::crew::Member;
 use crate::{BoxError, Request};
@@ -40,7 +40,7 @@ pub(super) fn run(
     let began = Instant::now();
     while began.elapsed() < warm_up && !member.called_off() {
         request.enqueue(stream)?;
-        stream.record()?.synchronize()?;
+        stream.synchronize()?;
     }
     member.set_warm();
     while !member.all_warm() && !member.called_off() {
@@ -52,7 +52,10 @@ pub(super) fn run(
         overloaded: false,
     };
     let mut give_up = schedule.give_up.clone();
-    let mut in_flight = VecDeque::with_capacity(MOST_IN_FLIGHT);
+    // The end of each request in flight but the newest, which is over when the stream is idle. An
+    // event adds a microsecond or two, so a request that is served in time gets none.
+    let mut ends: VecDeque<Event> = VecDeque::with_capacity(MOST_IN_FLIGHT);
+    let mut sent = 0;
     let start = Instant::now();
     let arrival = |index: usize| start + schedule.period * index as u32;
     let micros = |wait: Duration| wait.as_secs_f64() * 1e6;
@@ -67,21 +70,26 @@ pub(super) fn run(
             waits.overloaded = true;
             break;
         }
-        let next = done + in_flight.len();
-        if next < schedule.samples && in_flight.len() < MOST_IN_FLIGHT && now >= arrival(next) {
+        if sent < schedule.samples && sent - done < MOST_IN_FLIGHT && now >= arrival(sent) {
+            if sent > done {
+                ends.push_back(stream.record()?);
+            }
             request.enqueue(stream)?;
-            in_flight.push_back(stream.record()?);
+            sent += 1;
         }
-        while let Some(oldest) = in_flight.front() {
-            // Polling would only take the CPU from the emulator.
-            if emulated {
-                oldest.synchronize()?;
-            } else if !oldest.is_complete()? {
+        while waits.micros.len() < sent {
+            let over = match ends.front() {
+                // Polling would only take the CPU from the emulator.
+                _ if emulated => stream.synchronize().map(|()| true)?,
+                Some(end) => end.is_complete()?,
+                None => stream.is_idle()?,
+            };
+            if !over {
                 break;
             }
             let wait = arrival(waits.micros.len()).elapsed();
             waits.micros.push(micros(wait));
-            in_flight.pop_front();
+            ends.pop_front();
             for (allowed, _) in give_up.iter_mut().filter(|limit| wait >= limit.1) {
                 let Some(fewer) = allowed.checked_sub(1) else {
                     break 'run;

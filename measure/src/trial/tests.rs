@@ -7,7 +7,7 @@ use super::*;
 
 const BRIEF: Pace = Pace {
     warm_up: Duration::ZERO,
-    window: Duration::from_millis(5),
+    window: Some(Duration::from_millis(5)),
 };
 
 fn run(lanes: &[Lane], pace: Option<Pace>, stop: &AtomicBool) -> Result<Vec<Tally>, Error> {
@@ -121,7 +121,7 @@ fn the_stop_flag_ends_a_long_window() {
         Ok(())
     });
     let endless = Pace {
-        window: Duration::from_secs(3600),
+        window: Some(Duration::from_secs(3600)),
         ..BRIEF
     };
     assert!(matches!(

@@ -8,7 +8,7 @@ use super::Kernels;
 use crate::Check;
 
 /// Buffers of more words than this are compared by a checksum, and downloaded only if it differs.
-const LARGEST_DOWNLOAD: usize = 1 << 20;
+const LARGEST_DOWNLOAD: usize = 1 << 17;
 const BLOCK: u32 = 256;
 
 /// The right contents of a buffer of one length, which is a multiple of 4.

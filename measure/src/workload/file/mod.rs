@@ -234,7 +234,9 @@ impl Source<'_> {
         let tolerance = match &workload.tolerance {
             Some(given) if (0.0..1.0).contains(given.get_ref()) => *given.get_ref(),
             Some(given) => {
-                return Err(self.error(given.span(), "the tolerance is relative, from 0 to below 1"));
+                return Err(
+                    self.error(given.span(), "the tolerance is relative, from 0 to below 1")
+                );
             }
             None => DEFAULT_TOLERANCE,
         };
