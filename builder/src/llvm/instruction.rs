@@ -47,6 +47,7 @@ impl Opcode {
     pub const PTR_TO_INT: Self = Self(39);
     pub const INT_TO_PTR: Self = Self(40);
     pub const BIT_CAST: Self = Self(41);
+    pub const ICMP: Self = Self(42);
     pub const PHI: Self = Self(44);
     pub const CALL: Self = Self(45);
     pub const SELECT: Self = Self(46);

@@ -6,13 +6,14 @@ use olivine_device::vector::{F32x4, I8x4, U32x4};
 /// The softmax of each row.
 #[kernel(block = 256)]
 pub fn softmax(input: Matrix<f32>, output: OutputRows<f32>) {
+    let width = output.columns();
     for (row, elements) in output {
-        let row = input.row(row);
-        let mine = || block::stride(row.len()).map(|i| row[i]);
+        let row = &input.row(row)[..width];
+        let mine = || block::stride(width).map(|i| row[i]);
         let greatest = block::reduce(mine().fold(f32::NEG_INFINITY, f32::max), f32::max);
         let scale = 1.0 / block::sum(mine().map(|x| (x - greatest).exp()).sum::<f32>());
-        for ((_, out), x) in elements.zip(mine()) {
-            *out = (x - greatest).exp() * scale;
+        for (i, out) in elements {
+            *out = (row[i] - greatest).exp() * scale;
         }
     }
 }

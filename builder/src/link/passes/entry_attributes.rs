@@ -80,6 +80,10 @@ fn add_bounds(function: Value, facts: &Facts) {
 }
 
 fn add_access(function: Value, parameter: Place, access: Access) {
+    // These become references. Knowing that, LLVM drops the null test in each `Option<&T>`.
+    if matches!(access, Access::ReadOnly | Access::Exclusive | Access::Aliased) {
+        function.add_attribute(parameter, "nonnull");
+    }
     match access {
         Access::ReadOnly => {
             function.add_attribute(parameter, "noalias");
@@ -94,25 +98,4 @@ fn add_access(function: Value, parameter: Place, access: Access) {
         }
         Access::Value | Access::Aliased | Access::Raw => {}
     }
-}
-
-/// Makes the block's size a constant in kernels that fix it.
-pub(super) fn fold_block_size(program: &mut Program) -> Outcome {
-    for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
-        let Some(read) = program
-            .module
-            .function(&format!("llvm.nvvm.read.ptx.sreg.ntid.{name}"))
-        else {
-            continue;
-        };
-        for call in read.calls() {
-            let facts = program
-                .kernel(call.function())
-                .and_then(|kernel| kernel.facts.as_ref());
-            if let Some(facts) = facts.filter(|facts| facts.block != [0; 3]) {
-                call.replace_with(call.ty().constant(facts.block[axis].max(1)));
-            }
-        }
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod convergent;
 mod entry_attributes;
 mod fuse;
 mod instruction_set;
+mod known_values;
 mod line_info;
 pub(super) mod memory_spaces;
 mod optimize;
@@ -34,9 +35,10 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("inline", optimize::inline),
     ("bulky-code", bulky_code::run),
     ("fuse", fuse::run),
-    ("block-size", entry_attributes::fold_block_size),
+    ("known-values", known_values::run),
     ("simplify", optimize::simplify),
     ("registers", registers::run),
+    ("short-loops", optimize::unroll_short_loops),
     ("optimize", optimize::run),
     ("wide-copies", wide_copies::run),
     ("panic-reporters", panics::inline_reporters),

@@ -1,5 +1,6 @@
 //! LLVM's own passes, tuned for the GPU.
 
+use super::known_values;
 use crate::{
     link::{
         diagnostic::Outcome,
@@ -13,6 +14,8 @@ use crate::{
 const OPTIONS: &[&str] = &[
     // nvcc unrolls far more than LLVM does. An array stays in registers only if its loops are gone.
     "-unroll-threshold=1200",
+    // A loop that stays has several iterations' loads in flight at once.
+    "-unroll-partial-threshold=300",
 ];
 
 /// LLVM refuses an option that is given twice, so the user's replace ours.
@@ -65,8 +68,17 @@ pub(super) fn simplify(program: &mut Program) -> Outcome {
     )?;
     // The target inlines far more: adapters with large closures, for instance.
     program.run_target_passes(&format!("cgscc(inline,function({CLEAN})),globaldce"))?;
+    // Closures and helpers are now part of their kernels, whose block size they may read.
+    known_values::run(program)?;
     // An iterator that holds an array keeps its position on the stack, where only GVN follows it.
-    module.run_passes(&format!("function(gvn,{CLEAN},{THREAD})"), None)
+    module.run_passes(&format!("function(gvn,correlated-propagation,{CLEAN},{THREAD})"), None)
+}
+
+/// Unrolls loops whose count varies but is small, such as a block's walk over a shared tile.
+/// `default<O3>` leaves those, or unrolls them as if they were long.
+pub(super) fn unroll_short_loops(program: &mut Program) -> Outcome {
+    const UNROLL: &str = "loop-unroll<O3;upperbound;no-partial;no-peeling;no-runtime>";
+    program.run_target_passes(&format!("function(loop(loop-rotate,indvars),{UNROLL})"))
 }
 
 pub(super) fn run(program: &mut Program) -> Outcome {
