@@ -147,7 +147,12 @@ impl<'a, T> Iterator for Elements<'a, T> {
     fn next(&mut self) -> Option<Self::Item> {
         let index = self.indices.next()?;
         // SAFETY: `new`'s caller vouched for the index, and it never comes again.
-        Some((index, unsafe { &mut *self.start.add(index) }))
+        unsafe {
+            let element = self.start.add(index);
+            // LLVM cannot tell this of shared memory, and would test it to tell `Some` from `None`.
+            core::hint::assert_unchecked(!element.is_null());
+            Some((index, &mut *element))
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod panics;
 mod read_only;
 mod registers;
 pub(super) mod runtime;
+mod scoped_atomics;
 mod symbols;
 mod target_queries;
 mod unloadable;
@@ -45,6 +46,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("unloadable", unloadable::run),
     ("instruction-set", instruction_set::run),
     ("atomics", atomics::run),
+    ("scoped-atomics", scoped_atomics::run),
     ("read-only", read_only::run),
     ("line-info", line_info::run),
     ("symbols", symbols::run),

@@ -69,9 +69,11 @@ pub fn gemm(
     );
     let mut sum = 0.0;
     for k in (0..a.columns()).step_by(32) {
+        let from_a = a.get(row, k + x).map_or(0.0, |a| *a);
+        let from_b = b.get(k + y, column).map_or(0.0, |b| *b);
         let (of_a, of_b) = tiles.write(|(of_a, of_b)| {
-            of_a.for_each(|(_, slot)| *slot = a.get(row, k + x).copied().unwrap_or(0.0));
-            of_b.for_each(|(_, slot)| *slot = b.get(k + y, column).copied().unwrap_or(0.0));
+            of_a.for_each(|(_, slot)| *slot = from_a);
+            of_b.for_each(|(_, slot)| *slot = from_b);
         });
         for i in 0..32 {
             sum += of_a[y * 32 + i] * of_b[i * 32 + x];
