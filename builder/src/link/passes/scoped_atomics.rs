@@ -13,37 +13,76 @@ llvm_functions! {
 }
 
 pub(super) fn run(program: &mut Program) -> Outcome {
-    let context = program.module.context();
-    for call in program.module.instructions() {
-        let Some(assembly) = call.callee() else { continue };
-        let Some(text) = assembly.as_assembly() else { continue };
-        let Some((start, rest)) = split_after_scope(&text) else { continue };
-        let mut arguments = call.arguments();
-        let Some((space, name)) = arguments.first().copied().and_then(space_of) else { continue };
-
-        let builder = IrBuilder::before(call);
-        let pointer = builder.cast(Opcode::ADDR_SPACE_CAST, arguments[0], context.pointer(space));
-        arguments[0] = builder.cast(Opcode::PTR_TO_INT, pointer, context.int(64));
-        let mut len = 0;
-        let constraints = LLVMGetInlineAsmConstraintString(assembly, &mut len).with_len(len);
-        let text = format!("{start}.{name}.{rest}");
-        call.replace_with(builder.assembly(call.ty(), &text, &constraints, &arguments));
+    for function in program.module.functions() {
+        let with_text = |call: Value| Some((call, call.callee()?.as_assembly()?));
+        let calls = Vec::from_iter(function.instructions().into_iter().filter_map(with_text));
+        // Only an atomic that reads can be the start of an acquire.
+        let has_fence = calls.iter().any(|(_, text)| text.starts_with("fence"));
+        for (call, text) in calls {
+            specialise(call, &text, !has_fence);
+        }
     }
     Ok(())
+}
+
+fn specialise(call: Value, text: &str, may_drop_result: bool) -> Option<()> {
+    let (start, rest) = split_after_scope(text)?;
+    let mut arguments = call.arguments();
+    let (space, name) = space_of(*arguments.first()?)?;
+
+    let (context, builder) = (call.ty().context(), IrBuilder::before(call));
+    let pointer = builder.cast(
+        Opcode::ADDR_SPACE_CAST,
+        arguments[0],
+        context.pointer(space),
+    );
+    arguments[0] = builder.cast(Opcode::PTR_TO_INT, pointer, context.int(64));
+    let mut len = 0;
+    let constraints = LLVMGetInlineAsmConstraintString(call.callee()?, &mut len).with_len(len);
+    let text = format!("{start}.{name}.{rest}");
+
+    if let Some(text) = as_reduction(&text).filter(|_| may_drop_result && !call.is_used()) {
+        builder.assembly(
+            context.void(),
+            &text,
+            constraints.split_once(',')?.1,
+            &arguments,
+        );
+        call.erase();
+    } else {
+        call.replace_with(builder.assembly(call.ty(), &text, &constraints, &arguments));
+    }
+    Some(())
+}
+
+/// The form of an `atom` that returns nothing, and so does not wait for the memory's answer.
+fn as_reduction(text: &str) -> Option<String> {
+    let modifiers = text
+        .strip_prefix("atom")?
+        .strip_suffix(" ${0}, [${1}], ${2};")?;
+    (!modifiers.contains("exch")).then(|| format!("red{modifiers} [${{0}}], ${{1}};"))
 }
 
 /// Splits one generic instruction whose first input is its address, as in
 /// `atom.relaxed.gpu` and `add.u32 ${0}, [${1}], ${2};`.
 fn split_after_scope(text: &str) -> Option<(&str, &str)> {
     let fields = Vec::from_iter(text.splitn(4, '.'));
-    let [opcode @ ("atom" | "ld" | "st"), "relaxed", "cta" | "gpu" | "sys", rest] = fields[..] else {
+    let [
+        opcode @ ("atom" | "ld" | "st"),
+        "relaxed",
+        "cta" | "gpu" | "sys",
+        rest,
+    ] = fields[..]
+    else {
         return None;
     };
     let address = if opcode == "st" { "${0}" } else { "${1}" };
     let is_plain = rest.contains(&format!("[{address}]"))
         && rest.matches(address).count() == 1
         && rest.find(';') == Some(rest.len() - 1)
-        && !["global", "shared"].iter().any(|space| rest.contains(space));
+        && !["global", "shared"]
+            .iter()
+            .any(|space| rest.contains(space));
     is_plain.then(|| (&text[..text.len() - rest.len() - 1], rest))
 }
 
@@ -74,7 +113,10 @@ mod tests {
     #[test]
     fn only_a_lone_generic_instruction_is_rewritten() {
         let split = split_after_scope("atom.relaxed.cta.add.u32 ${0}, [${1}], ${2};");
-        assert_eq!(split, Some(("atom.relaxed.cta", "add.u32 ${0}, [${1}], ${2};")));
+        assert_eq!(
+            split,
+            Some(("atom.relaxed.cta", "add.u32 ${0}, [${1}], ${2};"))
+        );
         for text in [
             "ld.relaxed.gpu.global.u32 ${0}, [${1}];",
             "st.relaxed.gpu.u32 [${1}], ${0};",
