@@ -23,6 +23,7 @@ llvm_functions! {
     fn LLVMBuildGEP2(builder: Handle, ty: Type, pointer: Value, indices: *const Value, count: u32, name: *const c_char) -> Value;
     fn LLVMBuildFenceSyncScope(builder: Handle, ordering: Ordering, scope: u32, name: *const c_char) -> Value;
     fn LLVMBuildCondBr(builder: Handle, condition: Value, then: Block, otherwise: Block) -> Value;
+    fn LLVMBuildFreeze(builder: Handle, value: Value, name: *const c_char) -> Value;
     fn LLVMBuildRet(builder: Handle, value: Value) -> Value;
     fn LLVMBuildRetVoid(builder: Handle) -> Value;
     fn LLVMBuildUnreachable(builder: Handle) -> Value;
@@ -103,6 +104,10 @@ impl IrBuilder {
 
     pub fn binary(&self, opcode: Opcode, left: Value, right: Value) -> Value {
         LLVMBuildBinOp(self.0, opcode, left, right, UNNAMED)
+    }
+
+    pub fn freeze(&self, value: Value) -> Value {
+        LLVMBuildFreeze(self.0, value, UNNAMED)
     }
 
     pub fn load(&self, ty: Type, pointer: Value) -> Value {

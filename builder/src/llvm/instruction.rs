@@ -32,6 +32,7 @@ impl Opcode {
     pub const SREM: Self = Self(18);
     pub const FREM: Self = Self(19);
     pub const LSHR: Self = Self(21);
+    pub const OR: Self = Self(24);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);

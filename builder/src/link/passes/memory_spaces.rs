@@ -76,7 +76,7 @@ fn check_uninitialised(program: &Program, variable: Value) -> Outcome {
 fn add_shared(module: Module, size: u64, alignment: u32) -> Value {
     // PTX has no empty variables.
     let ty = module.context().bytes(size.max(1));
-    let shared = module.add_variable("shared", ty, space::SHARED);
+    let shared = module.add_variable("shared.", ty, space::SHARED);
     shared.set_initializer(ty.undefined());
     shared.set_linkage(Linkage::INTERNAL);
     shared.set_alignment(alignment);

@@ -1,5 +1,6 @@
 //! The passes, in the order in which they run for each target.
 
+mod addresses;
 mod atomics;
 pub(super) mod builtins;
 mod bulky_code;
@@ -21,8 +22,15 @@ mod target_queries;
 mod unloadable;
 mod wide_copies;
 
-pub(super) use self::optimize::llvm_options;
 use super::{diagnostic::Outcome, program::Program};
+
+/// LLVM's global options: ours, and those of `OLIVINE_LLVM_ARGS`.
+pub(super) fn llvm_options(users: &str) -> impl Iterator<Item = &str> {
+    addresses::LLVM_OPTIONS
+        .iter()
+        .copied()
+        .chain(optimize::llvm_options(users))
+}
 
 type Pass = fn(&mut Program) -> Outcome;
 
@@ -48,6 +56,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("instruction-set", instruction_set::run),
     ("atomics", atomics::run),
     ("read-only", read_only::run),
+    ("addresses", addresses::run),
     ("line-info", line_info::run),
     ("symbols", symbols::run),
 ];
