@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::num::FpCategory;
 
+use olivine_ptx::Operand;
 use olivine_ptx::Type::{
     self, B16, B32, B64, BF16, BF16x2, F16, F16x2, F32, F64, Pred, S16, S32, S64, U16, U32, U64,
 };
@@ -61,10 +62,10 @@ fn take_comparison(d: &mut Decode, ty: Type, source: Type) -> Result<Mode, Refus
     let join = d
         .take_one(&["and", "or", "xor"])
         .map_or(0, |index| index + 1);
-    let ftz = take_ftz(d, source) || (ty == F16 && d.take("ftz"));
+    let ftz = ty != BF16 && take_ftz(d, source);
     let mut mode = Mode::new(ty)
         .with_variant(outcomes | (join << 4))
-        .with(Flag::Ftz, ftz && source != F64);
+        .with(Flag::Ftz, ftz);
     mode.source = source;
     Ok(mode)
 }
@@ -114,6 +115,11 @@ fn join(r: &Registers, op: &Op, mode: Mode, mask: Mask) -> Mask {
 pub fn setp(d: &mut Decode) -> Decoded {
     let source = d.take_type()?;
     let mode = take_comparison(d, Pred, source)?;
+    if matches!(source, F16 | BF16) && matches!(d.operand(0)?, Operand::Pair(..)) {
+        return Err(Refusal::invalid(
+            "a comparison of single halves has one result",
+        ));
+    }
     d.result_pair(0)?;
     bind_inputs(d, mode)?;
     let outcomes = mode.variant as u32;

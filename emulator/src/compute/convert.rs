@@ -8,7 +8,7 @@ use olivine_ptx::Type::{
 use super::float::{canonical, clamp};
 use super::format::{Format, Rounding};
 use super::mode::{
-    Flag, Mode, integer, lanewise, low_bits, saturate, take_required, take_type, width,
+    Flag, Mode, integer, lanewise, low_bits, saturate, take_required, take_type, width, wrong_type,
 };
 use super::rounded;
 use crate::decode::{Decode, Decoded, Refusal};
@@ -32,6 +32,7 @@ pub fn cvt(d: &mut Decode) -> Decoded {
     let mut mode = Mode::new(d.take_type()?);
     mode.source = d.take_type()?;
     match (mode.ty, mode.source) {
+        (BF16, U8 | S8) | (U8 | S8, BF16) => Err(wrong_type(BF16)),
         (to, from) if is_integer(to) && is_integer(from) => between_integers(d, mode),
         (to, from) if is_integer(to) && is_float(from) => to_integer(d, mode),
         (to, from) if is_float(to) && is_integer(from) => from_integer(d, mode),
@@ -54,8 +55,14 @@ fn take_ftz_and_sat(d: &mut Decode, mode: Mode) -> Mode {
 }
 
 fn between_integers(d: &mut Decode, mode: Mode) -> Decoded {
-    let mode = mode.with(Flag::Sat, d.take("sat"));
-    let handler: Compute = match (mode.ty, mode.source) {
+    let (to, from) = (mode.ty, mode.source);
+    let always_fits = if to.is_signed() == from.is_signed() {
+        to.size() >= from.size()
+    } else {
+        to.is_signed() && to.size() > from.size()
+    };
+    let mode = mode.with(Flag::Sat, !always_fits && d.take("sat"));
+    let handler: Compute = match (to, from) {
         _ if mode.has(Flag::Sat) => lanewise!(|mode, [a, ..]| {
             saturate(integer(mode.source, a), width(mode.ty), mode.ty.is_signed()) as u64
         }),
@@ -124,9 +131,7 @@ fn take_limits(d: &mut Decode, mode: Mode) -> Mode {
 fn between_floats(d: &mut Decode, mode: Mode) -> Decoded {
     let mut mode = take_ftz_and_sat(d, mode);
     let (to, from) = (mode.ty, mode.source);
-    if mode.is_plain() && from == F32 && to.size() == 2 {
-        mode = take_limits(d, mode);
-    }
+
     let rounding = if to == from {
         let integral = d.take_one(&INTEGRAL_ROUNDINGS);
         mode = mode.with(Flag::Integral, integral.is_some());
@@ -138,6 +143,9 @@ fn between_floats(d: &mut Decode, mode: Mode) -> Decoded {
     } else {
         0
     };
+    if mode.is_plain() && from == F32 && to.size() == 2 && rounding < 2 {
+        mode = take_limits(d, mode);
+    }
     mode.rounding = Rounding::ALL[rounding];
     let handler: Compute = match (mode.is_plain(), to, from) {
         (true, F64, F32) => |r, op| r.map1(op, |a: f32| f64::from(a)),
@@ -166,8 +174,9 @@ fn convert_float(mode: Mode, to: Format, bits: u64) -> u64 {
 }
 
 fn to_tf32(d: &mut Decode) -> Decoded {
-    let mut mode = Mode::new(F32).with(Flag::SatFinite, d.take("satfinite"));
+    let mut mode = Mode::new(F32);
     let handler: Compute = if d.take("rna") {
+        mode = mode.with(Flag::SatFinite, d.take("satfinite"));
         lanewise!(|mode, [a, ..]| round_away_to_tf32(a as u32, mode.has(Flag::SatFinite)).into())
     } else {
         mode = mode.with(Flag::Relu, d.take("relu"));

@@ -2,12 +2,12 @@
 //! `nvcc` and `compute-sanitizer` on the `PATH`.
 //!
 //! ```text
-//! cargo run -p olivine-checker-tests --example sanitizer_score [FOLDER FOR LOGS]
+//! cargo run -p olivine-checker-tests --example sanitizer_score [FOLDER FOR LOGS [rust|cuda]]
 //! ```
 //!
 //! A fault counts as found if any of the four tools prints any error or warning for its kernel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -25,12 +25,12 @@ const TOOLS: [(&str, &[&str]); 4] = [
         &["--padding", "256", "--track-stream-ordered-races", "all"],
     ),
     ("synccheck", &[]),
-    ("racecheck", &["--racecheck-deadlock-timeout", "2000"]),
+    ("racecheck", &["--racecheck-deadlock-timeout", "1000"]),
     ("initcheck", &[]),
 ];
 
-/// How long one kernel may run. Those that end take milliseconds.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// How long a kernel that may hang gets. Those that end take milliseconds.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Kernels that one process runs.
 struct Batch {
@@ -41,10 +41,14 @@ struct Batch {
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let both = [Language::Rust, Language::Cuda];
     match &arguments[..] {
         [flag, ptx, names @ ..] if flag == "--run" => run_kernels(ptx, names),
-        [folder] => score(Path::new(folder)),
-        _ => score(tempfile::tempdir().unwrap().path()),
+        [folder, language] if language == "rust" => score(Path::new(folder), &both[..1]),
+        [folder, language] if language == "cuda" => score(Path::new(folder), &both[1..]),
+        [folder] => score(Path::new(folder), &both),
+        [] => score(tempfile::tempdir().unwrap().path(), &both),
+        _ => panic!("usage: sanitizer_score [FOLDER FOR LOGS [rust|cuda]]"),
     }
 }
 
@@ -66,7 +70,7 @@ fn run_kernels(path: &str, names: &[String]) {
     });
     for name in names {
         println!("@ {name}");
-        *DEADLINE.lock().unwrap() = Some(Instant::now() + PATIENCE);
+        *DEADLINE.lock().unwrap() = Some(Instant::now() + PATIENCE * names.len() as u32);
         // SAFETY: this process exists to be corrupted, and trusts nothing that it reads back.
         let outcome = unsafe { run(&device, &ptx, name, path.contains("mended")) };
         *DEADLINE.lock().unwrap() = None;
@@ -77,11 +81,11 @@ fn run_kernels(path: &str, names: &[String]) {
     println!("@ done");
 }
 
-fn batches(folder: &Path) -> Vec<Batch> {
+fn batches(folder: &Path, languages: &[Language]) -> Vec<Batch> {
     let mut batches = Vec::new();
-    for (language, mended) in [Language::Rust, Language::Cuda]
-        .into_iter()
-        .flat_map(|language| [(language, false), (language, true)])
+    for (language, mended) in languages
+        .iter()
+        .flat_map(|&language| [(language, false), (language, true)])
     {
         let ptx = format!(
             "{language:?}-{}.ptx",
@@ -106,7 +110,11 @@ fn batches(folder: &Path) -> Vec<Batch> {
 }
 
 /// The kernels of the batch that the tool complains of.
-fn sanitize(folder: &Path, batch: &Batch, (tool, options): (&str, &[&str])) -> Vec<&'static str> {
+fn sanitize(
+    folder: &Path,
+    batch: &Batch,
+    (tool, options): (&str, &[&str]),
+) -> BTreeSet<&'static str> {
     let stem = folder.join(format!(
         "{}-{}-{tool}",
         batch.ptx.trim_end_matches(".ptx"),
@@ -144,16 +152,22 @@ fn sanitize(folder: &Path, batch: &Batch, (tool, options): (&str, &[&str])) -> V
         is_whole || (batch.names.len() == 1 && out.contains('@')),
         "{tool} did not run every kernel:\n{out}"
     );
-    batch
-        .names
-        .iter()
-        .copied()
-        .filter(|name| log.contains(name))
-        .collect()
+    // A report is a paragraph with indented lines. One in an inlined function may not name its kernel.
+    let reports = log
+        .split("========= \n")
+        .filter(|paragraph| paragraph.contains("=========     "));
+    let culprit = |report: &str| {
+        let named = batch
+            .names
+            .iter()
+            .find(|name| batch.names.len() == 1 || report.contains(*name));
+        *named.unwrap_or_else(|| panic!("no kernel is named in:\n{report}"))
+    };
+    reports.map(culprit).collect()
 }
 
-fn score(folder: &Path) {
-    let queue = Mutex::new(batches(folder));
+fn score(folder: &Path, languages: &[Language]) {
+    let queue = Mutex::new(batches(folder, languages));
     let reports = Mutex::new(BTreeMap::new());
     let work = || {
         while let Some(batch) = { queue.lock().unwrap().pop() } {
@@ -171,7 +185,10 @@ fn score(folder: &Path) {
     };
     std::thread::scope(|scope| (0..12).for_each(|_| drop(scope.spawn(work))));
     let reports = reports.into_inner().unwrap();
-    let cases = [Language::Rust.cases(), Language::Cuda.cases()].concat();
+    let cases: Vec<Case> = languages
+        .iter()
+        .flat_map(|language| language.cases())
+        .collect();
     println!("{:<42} {:<14} {:<10} mended", "kernel", "fault", "faulty");
     for Case { name, kind, .. } in &cases {
         let by = |mended| reports.get(&(*name, mended)).unwrap_or(&"-");
