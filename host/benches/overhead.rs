@@ -115,7 +115,8 @@ impl Bench {
 
     fn launches(&self) -> Outcome {
         let (stream, device) = (&self.stream, self.stream.device());
-        let scale = device.load_ptx_text(PTX)?.get_func("scale")?;
+        let module = device.load_ptx_text(PTX)?;
+        let (scale, watched) = (module.get_func("scale")?, module.get_func("scale_watched")?);
         let (input, mut output) = (
             device.htod_copy(&[1f32; 256])?,
             device.htod_copy(&[0f32; 256])?,
@@ -163,6 +164,12 @@ impl Bench {
         );
         self.compare("launch and wait", (1, Until::Finished), raw, || {
             ours(stream)
+        });
+
+        let mut spare = device.alloc::<f32>(256)?;
+        // SAFETY: as above.
+        self.compare("launch of a kernel that can panic", (2000, Until::Finished), raw, || unsafe {
+            stream.launch(&watched, LaunchConfig::for_len(256), (factor, &input, spare.as_kernel_ptr()))
         });
 
         let (mut host, mut staged) = (device.alloc_pinned::<f32>(256)?, device.alloc::<f32>(256)?);

@@ -1,5 +1,6 @@
 //! Ownership of one driver context, and the state that all its objects share.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::Result;
@@ -22,6 +23,7 @@ pub(crate) struct Context {
     origin: Origin,
     reports: Arc<Reports>,
     queues: Mutex<Vec<Weak<Queue>>>,
+    queue_count: AtomicUsize,
 }
 
 impl Context {
@@ -37,6 +39,7 @@ impl Context {
             origin,
             reports: Arc::default(),
             queues: Mutex::default(),
+            queue_count: AtomicUsize::new(0),
         })
     }
 
@@ -69,15 +72,20 @@ impl Context {
     }
 
     pub(crate) fn add_queue(&self, queue: &Arc<Queue>) {
-        lock(&self.queues).push(Arc::downgrade(queue));
+        let mut queues = lock(&self.queues);
+        queues.push(Arc::downgrade(queue));
+        self.queue_count.store(queues.len(), Ordering::Relaxed);
     }
 
     pub(crate) fn remove_queue(&self, queue: &Arc<Queue>) {
-        lock(&self.queues).retain(|other| other.as_ptr() != Arc::as_ptr(queue));
+        let mut queues = lock(&self.queues);
+        queues.retain(|other| other.as_ptr() != Arc::as_ptr(queue));
+        self.queue_count.store(queues.len(), Ordering::Relaxed);
     }
 
-    pub(crate) fn has_several_queues(&self) -> bool {
-        lock(&self.queues).len() > 1
+    /// How many streams there are, the default one included.
+    pub(crate) fn queue_count(&self) -> usize {
+        self.queue_count.load(Ordering::Relaxed)
     }
 
     /// Waits for all our streams. Unlike `cuCtxSynchronize`, this is fine during a capture.

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use super::{Context, Device, OPEN, Origin};
+use super::{Context, Device, Identity, OPEN, Origin};
 use crate::driver::{self, ContextHandle};
 use crate::sync::lock;
 use crate::{Error, Result};
@@ -44,11 +44,14 @@ impl Device {
     /// The open device whose context is current on the calling thread, whoever made it so.
     pub fn current() -> Option<Self> {
         let chosen = CHOSEN.try_with(|chosen| chosen.borrow().clone());
-        let open: Vec<_> = lock(&OPEN).iter().filter_map(Weak::upgrade).collect();
-        let candidates = chosen.ok().flatten().into_iter();
-        candidates
-            .chain(open.into_iter().map(Self))
-            .find(Self::is_current)
+        if let Some(device) = chosen.ok().flatten().filter(Self::is_current) {
+            return Some(device);
+        }
+        // Another library may have chosen one, but only on a real GPU. Asking must not start one.
+        let real = |&((machine, ..), _): &(Identity, _)| machine == 0;
+        lock(&OPEN).iter().any(real).then_some(())?;
+        let (handle, ordinal) = driver::cuda::open(0).ok()?.context_current().ok()??;
+        Self::find(&lock(&OPEN), (0, ordinal, handle))
     }
 
     /// Whether this is its GPU's primary context, the only kind that can be partitioned.

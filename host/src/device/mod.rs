@@ -24,7 +24,10 @@ use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// The open devices, so that one context has one `Device`, whoever asks for it.
-static OPEN: Mutex<Vec<Weak<DeviceCore>>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<(Identity, Weak<DeviceCore>)>> = Mutex::new(Vec::new());
+
+/// A context's machine, GPU and handle.
+type Identity = (u64, u32, ContextHandle);
 
 /// A GPU, real or emulated, and a context on it.
 ///
@@ -106,21 +109,21 @@ impl Device {
 
     /// The device that already has this context, or else a new one.
     fn open(context: Arc<Context>) -> Result<Self> {
+        let driver = context.driver();
+        let identity = (driver.machine_id(), driver.ordinal(), context.handle());
         let mut open = lock(&OPEN);
-        open.retain(|core| core.strong_count() > 0);
-        // These outlive the lock: one may be the last of its device, whose drop waits for work.
-        let others: Vec<_> = open.iter().filter_map(Weak::upgrade).map(Self).collect();
-        let known = others.iter().find(|other| {
-            other.driver().machine_id() == context.driver().machine_id()
-                && other.ordinal() == context.driver().ordinal()
-                && other.context_handle() == context.handle()
-        });
-        let device = match known {
-            Some(device) => Ok(device.clone()),
-            None => Self::build(context).inspect(|device| open.push(Arc::downgrade(&device.0))),
-        };
-        drop(open);
-        device
+        open.retain(|(_, core)| core.strong_count() > 0);
+        if let Some(device) = Self::find(&open, identity) {
+            return Ok(device);
+        }
+        let device = Self::build(context)?;
+        open.push((identity, Arc::downgrade(&device.0)));
+        Ok(device)
+    }
+
+    fn find(open: &[(Identity, Weak<DeviceCore>)], identity: Identity) -> Option<Self> {
+        let mut alike = open.iter().filter(|(other, _)| *other == identity);
+        alike.find_map(|(_, core)| core.upgrade()).map(Self)
     }
 
     fn build(context: Arc<Context>) -> Result<Self> {

@@ -62,7 +62,7 @@ impl Stream {
         let mut watched = None;
         if function.needs().watch {
             let watch = device.watches().take()?;
-            pack.hidden_word(watch.address());
+            pack.set_hidden(watch.address());
             let name = function.shared_name();
             watched = Some(WatchedKernel { watch, name });
         }

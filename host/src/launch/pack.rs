@@ -4,10 +4,14 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
+use crate::driver::ParamSlot;
 use crate::memory::{Access, Span};
 use crate::module::Function;
 use crate::ordering::Mode;
 use crate::{DeviceCopy, Error, ErrorKind, Result};
+
+/// Few kernels have more parameter bytes than this.
+const INLINE_BYTES: usize = 256;
 
 /// A value's bytes. Its padding holds whatever was there.
 pub(crate) fn bytes_of<T: DeviceCopy>(value: &T) -> SmallVec<[u8; 16]> {
@@ -41,7 +45,8 @@ struct Misfit {
 // `pub` because a sealed trait names it. No path from outside reaches it.
 pub struct Pack<'a> {
     function: &'a Function,
-    pub(super) bytes: SmallVec<[u8; 256]>,
+    layout: &'a [ParamSlot],
+    pub(super) bytes: SmallVec<[u8; INLINE_BYTES]>,
     pub(super) accesses: SmallVec<[Access<'a>; 8]>,
     arguments: usize,
     parameters: usize,
@@ -53,9 +58,14 @@ pub struct Pack<'a> {
 impl<'a> Pack<'a> {
     #[inline]
     pub(crate) fn new(function: &'a Function) -> Self {
+        let size = function.parameter_bytes();
         Self {
             function,
-            bytes: SmallVec::new(),
+            layout: function.layout().unwrap_or_default(),
+            bytes: match size <= INLINE_BYTES {
+                true => SmallVec::from_buf_and_len([0; INLINE_BYTES], size),
+                false => SmallVec::from_vec(vec![0; size]),
+            },
             accesses: SmallVec::new(),
             arguments: 0,
             parameters: 0,
@@ -83,7 +93,7 @@ impl<'a> Pack<'a> {
     }
 
     /// Adds an address.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pointer(&mut self, span: &'a Span, mode: Mode) {
         self.arguments += 1;
         // A kernel may take `&[AtomicU32]` where the host has `&[u32]`.
@@ -116,31 +126,35 @@ impl<'a> Pack<'a> {
     /// Room for the next parameter.
     #[inline]
     fn parameter(&mut self, size: usize, align: usize) -> &mut [u8] {
-        let slot = self
-            .function
-            .layout()
-            .and_then(|all| all.get(self.parameters));
-        let offset = match slot {
-            Some(slot) if slot.size == size && self.misfit.is_none() => slot.offset,
-            Some(_) => {
-                self.misfit.get_or_insert(Misfit {
-                    argument: self.arguments,
-                    parameter: self.parameters,
-                    size,
-                });
-                self.bytes.len()
-            }
-            None => self.bytes.len().next_multiple_of(align),
+        let offset = match self.layout.get(self.parameters) {
+            Some(slot) if slot.size == size => slot.offset,
+            _ => self.append(size, align),
         };
         self.parameters += 1;
-        self.bytes.resize(offset + size, 0);
-        &mut self.bytes[offset..]
+        &mut self.bytes[offset..offset + size]
     }
 
-    /// Adds the parameter that the loader gave to a kernel that can panic.
-    pub(super) fn hidden_word(&mut self, word: u64) {
-        self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
-        self.bytes.extend_from_slice(&word.to_le_bytes());
+    /// Makes room for a parameter that does not fit the layout, or whose layout is not known.
+    #[cold]
+    fn append(&mut self, size: usize, align: usize) -> usize {
+        if self.parameters < self.layout.len() {
+            self.misfit.get_or_insert(Misfit {
+                argument: self.arguments,
+                parameter: self.parameters,
+                size,
+            });
+        }
+        let offset = self.bytes.len().next_multiple_of(align);
+        self.bytes.resize(offset + size, 0);
+        offset
+    }
+
+    /// Sets the last parameter, which the loader gave to a kernel that can panic.
+    #[inline]
+    pub(super) fn set_hidden(&mut self, word: u64) {
+        if let Some(last) = self.bytes.last_chunk_mut() {
+            *last = word.to_le_bytes();
+        }
     }
 
     #[inline]
@@ -163,7 +177,7 @@ impl<'a> Pack<'a> {
 
     #[cold]
     fn explain(&self) -> Error {
-        let (name, layout) = (self.function.name(), self.function.layout().unwrap_or(&[]));
+        let (name, layout) = (self.function.name(), self.layout);
         let sizes: Vec<_> = layout.iter().map(|slot| slot.size.to_string()).collect();
         let takes = match layout.len() {
             0 => "no parameters".to_owned(),

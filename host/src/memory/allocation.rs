@@ -1,6 +1,7 @@
 //! One block of memory with its place in the order of work, and byte ranges of it.
 
 use std::any::{Any, type_name};
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use crate::driver::{DevicePtr, ModuleHandle};
@@ -222,5 +223,12 @@ impl<'a> Access<'a> {
     pub(crate) fn new(allocation: &'a Arc<Allocation>, extent: Extent, mode: Mode) -> Self {
         let touch = allocation.resource.touch(extent, mode);
         Self { allocation, touch }
+    }
+}
+
+impl Borrow<Touch> for Access<'_> {
+    #[inline]
+    fn borrow(&self) -> &Touch {
+        &self.touch
     }
 }

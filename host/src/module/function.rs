@@ -50,6 +50,8 @@ struct Kernel {
     name: Arc<str>,
     /// `None` for a binary's kernel, if the driver is too old to tell.
     layout: Option<Vec<ParamSlot>>,
+    /// The size of the layout, with the hidden parameter if there is one.
+    parameter_bytes: usize,
     bounds: LaunchBounds,
     needs: Needs,
     header: Option<KernelHeader>,
@@ -84,14 +86,21 @@ impl Function {
                 Some(slots.collect())
             }
         };
+        let needs = outline.map(|o| o.needs).unwrap_or_default();
+        let last = layout.as_ref().and_then(|layout| layout.last());
+        let visible_bytes = last.map_or(0, |last| last.offset + last.size);
         let static_shared = read(FunctionAttribute::SharedBytes)?;
         let plain_shared = device.properties().plain_shared;
         Ok(Self(Arc::new(Kernel {
             handle,
             name: name.into(),
             layout,
+            parameter_bytes: match needs.watch {
+                true => visible_bytes.next_multiple_of(8) + 8,
+                false => visible_bytes,
+            },
             bounds: outline.map(|o| o.signature.bounds).unwrap_or_default(),
-            needs: outline.map(|o| o.needs).unwrap_or_default(),
+            needs,
             header: outline.and_then(|o| o.header.clone()),
             max_threads: read(FunctionAttribute::MaxThreadsPerBlock)?,
             static_shared,
@@ -212,6 +221,11 @@ impl Function {
     #[inline]
     pub(crate) fn layout(&self) -> Option<&[ParamSlot]> {
         self.0.layout.as_deref()
+    }
+
+    #[inline]
+    pub(crate) fn parameter_bytes(&self) -> usize {
+        self.0.parameter_bytes
     }
 
     pub(crate) fn bounds(&self) -> &LaunchBounds {

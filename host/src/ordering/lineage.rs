@@ -114,7 +114,7 @@ impl Lineage {
     }
 
     #[inline]
-    pub(super) fn record(&mut self, watched: Option<(QueueId, u64)>, touches: &[Touch]) {
+    pub(super) fn record(&mut self, watched: Option<(QueueId, u64)>, touches: impl IntoIterator<Item = Touch>) {
         let in_doubt = watched.is_some() || !self.log.is_empty();
         if !in_doubt && self.settled.0.is_empty() {
             return;
@@ -122,7 +122,7 @@ impl Lineage {
         let entry = Entry {
             watched,
             failure: None,
-            touches: SmallVec::from_slice(touches),
+            touches: touches.into_iter().collect(),
         };
         if !in_doubt {
             return self.settled.apply(&entry);
@@ -175,17 +175,13 @@ impl Lineage {
             .is_none_or(|(queue, seq)| self.known.get(&queue).is_some_and(|&known| known >= seq))
     }
 
-    fn retire(&mut self, entry: &Entry) {
-        self.failures -= usize::from(entry.failure.is_some());
-        self.settled.apply(entry);
-    }
-
     fn trim(&mut self) {
-        while self.log.front().is_some_and(|entry| self.is_known(entry)) {
-            if let Some(entry) = self.log.pop_front() {
-                self.retire(&entry);
-            }
+        let known = self.log.iter().take_while(|entry| self.is_known(entry)).count();
+        for entry in self.log.iter().take(known) {
+            self.failures -= usize::from(entry.failure.is_some());
+            self.settled.apply(entry);
         }
+        self.log.drain(..known);
     }
 
     /// Retires the entries that share no data with one in doubt, so that a long kernel on one
@@ -206,7 +202,8 @@ impl Lineage {
                     .is_some_and(|modes| modes & !commuting != 0)
             });
             if !blocked && self.is_known(&entry) {
-                self.retire(&entry);
+                self.failures -= usize::from(entry.failure.is_some());
+                self.settled.apply(&entry);
                 continue;
             }
             for touch in &entry.touches {
@@ -276,7 +273,7 @@ mod tests {
                 for t in touches.iter().filter(|t| t.mode.writes()) {
                     spoiled[t.slot][bytes(t)].fill(bad);
                 }
-                lineage.record(watched.then_some((queue, seq)), &touches);
+                lineage.record(watched.then_some((queue, seq)), touches);
                 if panics {
                     untold.push((queue, seq));
                 }
@@ -303,11 +300,11 @@ mod tests {
     fn a_launch_that_never_ends_does_not_hold_back_unrelated_work() {
         let mut lineage = Lineage::new();
         let shared_module = touch(0, 0, u64::MAX, Mode::Execute);
-        lineage.record(Some((1, 1)), &[shared_module, touch(1, 0, 8, Mode::Update)]);
+        lineage.record(Some((1, 1)), [shared_module, touch(1, 0, 8, Mode::Update)]);
         for seq in 1..20_000 {
             lineage.record(
                 Some((2, seq)),
-                &[shared_module, touch(2, 0, 8, Mode::Update)],
+                [shared_module, touch(2, 0, 8, Mode::Update)],
             );
             lineage.settle(2, seq);
         }

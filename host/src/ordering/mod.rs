@@ -90,6 +90,10 @@ pub(crate) struct Touch {
 }
 
 impl Touch {
+    fn overlaps(self, other: Self) -> bool {
+        self.slot == other.slot && self.extent.overlaps(other.extent)
+    }
+
     /// Whether an operation that has done `self` gains no dependency by then doing `later`.
     pub(crate) fn subsumes(self, later: Self) -> bool {
         let same_bytes = self.slot == later.slot && self.extent.covers(later.extent);

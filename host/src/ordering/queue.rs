@@ -1,5 +1,6 @@
 //! One stream's numbered operations: submitting them, and learning that they are over.
 
+use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -52,20 +53,33 @@ impl Watching {
 }
 
 /// What a queue must know of an operation.
-#[derive(Default)]
-pub(crate) struct Operation<'a> {
-    pub touches: &'a [Touch],
+pub(crate) struct Operation<'a, T> {
+    pub touches: &'a [T],
     pub watching: Option<Watching>,
-    /// Another stream is likely to wait for this operation, so record its event at once.
-    pub mark: bool,
+    /// What it prepares, as a copy does. If this stream then turns to something else, that was
+    /// likely for another stream, so an event is recorded in between.
+    pub prepares: Option<Touch>,
     /// A point that the operation itself waits for.
     pub after: Option<Point>,
+}
+
+impl<'a, T> Operation<'a, T> {
+    #[inline]
+    pub(crate) fn on(touches: &'a [T]) -> Self {
+        Self {
+            touches,
+            watching: None,
+            prepares: None,
+            after: None,
+        }
+    }
 }
 
 #[derive(Default)]
 struct Submitter {
     /// The latest point of each other queue that this one already follows.
     follows: Vec<(QueueId, u64)>,
+    prepared: Option<Touch>,
     unpolled: u32,
 }
 
@@ -136,7 +150,7 @@ impl Queue {
     pub(crate) fn submit<T>(
         self: &Arc<Self>,
         (context, stream): (&Context, StreamHandle),
-        operation: Operation<'_>,
+        operation: Operation<'_, impl Borrow<Touch>>,
         enqueue: impl FnOnce() -> DriverResult<T>,
     ) -> Result<T> {
         /// Others may wait for an entered operation, so it counts as submitted whatever happens.
@@ -149,6 +163,11 @@ impl Queue {
 
         let mut submitter = lock(&self.submitter);
         let seq = self.submitted.load(Ordering::Relaxed) + 1;
+        if let Some(prepared) = submitter.prepared.take()
+            && !operation.touches.iter().any(|touch| touch.borrow().overlaps(prepared))
+        {
+            self.mark(seq - 1)?;
+        }
         let mut waits = Frontier::default();
         let follows = &submitter.follows;
         let handed_over = tracker().enter(
@@ -175,6 +194,7 @@ impl Queue {
             self.follow(&mut submitter, seq, &point.queue, point.seq);
         }
         drop(publish);
+        submitter.prepared = operation.prepares;
 
         let poll = submitter.unpolled >= POLL_EVERY;
         if poll {
@@ -183,7 +203,7 @@ impl Queue {
         drop(submitter);
         // The operation is queued, so it must not seem to have failed. A fault that these meet
         // comes back from the next synchronisation.
-        if poll || handed_over || operation.mark {
+        if poll || handed_over {
             let _ = self.mark(seq);
         }
         if poll {
@@ -192,6 +212,7 @@ impl Queue {
         Ok(value)
     }
 
+    #[inline(never)]
     fn follow(&self, submitter: &mut Submitter, seq: u64, other: &Arc<Self>, at: u64) {
         let follows = &mut submitter.follows;
         match follows.iter().position(|&(id, _)| id == other.id) {

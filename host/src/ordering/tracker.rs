@@ -1,5 +1,6 @@
 //! The process's table of allocations, and the handle by which each has its place there.
 
+use std::borrow::Borrow;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::history::History;
@@ -18,6 +19,7 @@ static TRACKER: Mutex<Tracker> = Mutex::new(Tracker {
     lineage: Lineage::new(),
 });
 
+#[inline]
 pub(super) fn tracker() -> MutexGuard<'static, Tracker> {
     lock(&TRACKER)
 }
@@ -45,30 +47,35 @@ impl Tracker {
     pub(super) fn enter(
         &mut self,
         (queue, seq): (&Arc<Queue>, u64),
-        touches: &[Touch],
+        touches: &[impl Borrow<Touch>],
         watched: bool,
         is_ordered: impl Fn(&Queue, u64) -> bool,
         waits: &mut Frontier,
     ) -> Result<bool> {
-        for touch in touches {
+        let touches = touches.iter().map(|touch| *touch.borrow());
+        for touch in touches.clone() {
             let record = &self.records[touch.slot];
             if record.host_guards > 0 && (record.host_writes || touch.mode.writes()) {
                 return Err(held_by_host());
             }
         }
         let mut mark = false;
-        for touch in touches.iter().filter(|touch| !touch.extent.is_empty()) {
+        for touch in touches.clone().filter(|touch| !touch.extent.is_empty()) {
             let Record {
                 history, marks_due, ..
             } = &mut self.records[touch.slot];
-            history.record(queue, seq, touch.extent, touch.mode, |other, at| {
-                if !is_ordered(other, at) {
-                    waits.include(other, at);
-                    *marks_due = MARKS_AFTER_HANDOFF;
-                }
-            });
-            mark |= *marks_due > 0;
-            *marks_due = marks_due.saturating_sub(1);
+            if !history.repeat(queue, seq, touch.extent, touch.mode) {
+                history.record(queue, seq, touch.extent, touch.mode, |other, at| {
+                    if !is_ordered(other, at) {
+                        waits.include(other, at);
+                        *marks_due = MARKS_AFTER_HANDOFF;
+                    }
+                });
+            }
+            if *marks_due > 0 {
+                *marks_due -= 1;
+                mark = true;
+            }
         }
         self.lineage
             .record(watched.then_some((queue.id(), seq)), touches);
@@ -120,7 +127,7 @@ impl Resource {
     /// Declares the bytes good, whatever wrote them.
     pub(crate) fn heal(&self, extent: Extent) {
         let touch = self.touch(extent, Mode::Overwrite);
-        tracker().lineage.record(None, &[touch]);
+        tracker().lineage.record(None, [touch]);
     }
 
     /// Keeps conflicting operations away until [`Self::release_from_host`], and returns those
@@ -151,7 +158,7 @@ impl Drop for Resource {
         let record = std::mem::take(&mut tracker.records[self.0]);
         // The slot's next owner starts clean.
         let end = self.touch(Extent::ALL, Mode::Overwrite);
-        tracker.lineage.record(None, &[end]);
+        tracker.lineage.record(None, [end]);
         tracker.vacant.push(self.0);
         drop((tracker, record));
     }

@@ -85,10 +85,11 @@ impl Stream {
             start: 0,
             end: bytes as u64,
         };
+        let touch = allocation.resource.touch(whole, Mode::Overwrite);
+        let touches = [touch];
         let operation = Operation {
-            touches: &[allocation.resource.touch(whole, Mode::Overwrite)],
-            mark: self.is_default() && device.context().has_several_queues(),
-            ..Operation::default()
+            prepares: (self.is_default() && self.has_neighbours()).then_some(touch),
+            ..Operation::on(&touches)
         };
         allocation.base = self.submit_now(operation, |stream| {
             driver.alloc_async(stream, pool.handle(), bytes)

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Stream;
 use crate::driver::EventFlags;
-use crate::ordering::{Operation, Point, RawEvent};
+use crate::ordering::{Operation, Point, RawEvent, Touch};
 use crate::{Error, Result};
 
 /// A point in a stream, from [`Stream::record`]. It does not keep the stream or its SMs.
@@ -48,7 +48,7 @@ impl Stream {
         }
         let operation = Operation {
             after: Some(event.point.clone()),
-            ..Operation::default()
+            ..Operation::<Touch>::on(&[])
         };
         self.submit_now(operation, |stream| {
             self.device.driver().stream_wait(stream, event.raw.handle())

@@ -139,9 +139,8 @@ impl Graph {
     pub fn launch(&self) -> Result<()> {
         let can_panic = !self.watched.is_empty();
         let operation = Operation {
-            touches: &self.touches,
             watching: can_panic.then(|| Watching::Graph(self.watched.clone())),
-            ..Operation::default()
+            ..Operation::on(&self.touches)
         };
         // SAFETY: the graph keeps every buffer and module that it uses, and `touches` orders them.
         // Whoever captured a raw launch vouched for its replays.

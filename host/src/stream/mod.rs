@@ -8,12 +8,11 @@ mod graph;
 mod lend;
 mod transfer;
 
+use std::borrow::Borrow;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-
-use smallvec::SmallVec;
 
 pub use completion::Completion;
 pub use copy::Rows;
@@ -141,7 +140,7 @@ impl Drop for StreamCore {
 pub(crate) enum Work {
     /// A launch, with its watch if it can panic.
     Kernel(Option<WatchedKernel>),
-    /// A copy or a fill, which another stream is likely to wait for.
+    /// A copy or a fill. Its last access is its destination.
     Transfer,
     Other,
 }
@@ -273,6 +272,11 @@ impl Stream {
         Arc::ptr_eq(&self.core, self.device.default_core())
     }
 
+    /// Whether the device has a stream other than this one and the default one.
+    fn has_neighbours(&self) -> bool {
+        self.core.context.queue_count() > if self.is_default() { 1 } else { 2 }
+    }
+
     /// Orders work after what conflicts with `accesses`, then has `enqueue` give it to the driver.
     /// In a capture, it notes the accesses for each replay instead.
     #[inline]
@@ -290,12 +294,11 @@ impl Stream {
         if let Some(capture) = &self.core.capture {
             return graph::record(capture, accesses, watched, || enqueue(self.core.handle));
         }
-        let touches: SmallVec<[Touch; 8]> = accesses.iter().map(|access| access.touch).collect();
+        let prepared = accesses.last().filter(|_| transfer && self.has_neighbours());
         let operation = Operation {
-            touches: &touches,
             watching: watched.map(Watching::Launch),
-            mark: transfer && self.core.context.has_several_queues(),
-            after: None,
+            prepares: prepared.map(|access| access.touch),
+            ..Operation::on(accesses)
         };
         self.submit_now(operation, enqueue)
     }
@@ -304,7 +307,7 @@ impl Stream {
     #[inline]
     fn submit_now<T>(
         &self,
-        operation: Operation<'_>,
+        operation: Operation<'_, impl Borrow<Touch>>,
         enqueue: impl FnOnce(StreamHandle) -> DriverResult<T>,
     ) -> Result<T> {
         let core = &*self.core;

@@ -140,14 +140,10 @@ impl Stream {
                     point.queue.wait_for(point.seq)?;
                 }
             }
-            let operation = Operation {
-                touches,
-                ..Operation::default()
-            };
             // SAFETY: the span is ordered by `touches`, and the host's side lasts until the drain.
             let copy =
                 |stream| unsafe { self.device.driver().copy(stream, transfer, span.bytes()) };
-            self.submit_now(operation, copy)?;
+            self.submit_now(Operation::on(touches), copy)?;
         }
         self.drain()
     }
