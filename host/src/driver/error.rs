@@ -12,6 +12,7 @@ pub(crate) struct DriverError(Box<Failure>);
 
 #[derive(Clone, Debug)]
 struct Failure {
+    /// The CUDA function that failed, or that the emulator stood in for.
     call: &'static str,
     code: i32,
     detail: Option<String>,
@@ -38,11 +39,6 @@ impl DriverError {
         self.0.detail = Some(finding.to_string());
         self.0.finding = Some(Arc::new(finding));
         self
-    }
-
-    /// The CUDA function that failed, or that the emulator stood in for.
-    pub(crate) fn call(&self) -> &'static str {
-        self.0.call
     }
 
     /// The `CUresult`, or [`code::NO_DRIVER`].
@@ -128,7 +124,6 @@ pub(crate) mod code {
         ILLEGAL_ADDRESS = 700, "a kernel used an invalid address";
         LAUNCH_OUT_OF_RESOURCES = 701, "the block needs more registers or threads than an SM has";
         LAUNCH_TIMEOUT = 702, "a kernel ran for too long";
-        PEER_ACCESS_ALREADY_ENABLED = 704, "peer access is already on";
         CONTEXT_IS_DESTROYED = 709, "the context was destroyed or reset";
         ASSERT = 710, "an assertion failed in a kernel";
         HOST_MEMORY_ALREADY_REGISTERED = 712, "the memory is already registered";

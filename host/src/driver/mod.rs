@@ -20,8 +20,8 @@ pub(crate) use handles::{
     StreamHandle,
 };
 pub(crate) use values::{
-    Copy2d, DevicePtr, EventFlags, Features, Fill, HostFn, JitOptions, Launch, LiveObjects,
-    LoadedModule, ParamSlot, SmResource, SmSplit, SplitRequest, TiledTensor, Transfer, attribute,
+    Copy2d, DevicePtr, EventFlags, Features, Fill, JitOptions, Launch, LiveObjects, LoadedModule,
+    ParamSlot, SmResource, SmSplit, SplitRequest, TiledTensor, Transfer, attribute,
 };
 
 use crate::partition::Ledger;
@@ -81,8 +81,6 @@ pub(crate) trait ContextCalls {
     /// # Safety
     /// Neither the context nor anything in it is used again.
     unsafe fn context_destroy(&self, context: ContextHandle) -> DriverResult<()>;
-    /// Waits for the context's work. The primary context includes its green contexts.
-    fn context_synchronize(&self, context: ContextHandle) -> DriverResult<()>;
     /// The calling thread's context, on any GPU of this machine, with that GPU's ordinal.
     fn context_current(&self) -> DriverResult<Option<(ContextHandle, u32)>>;
     /// The one call that changes the thread's current context.
@@ -95,8 +93,6 @@ pub(crate) trait ContextCalls {
     fn set_cache_config(&self, context: ContextHandle, config: i32) -> DriverResult<()>;
     fn context_flags(&self, context: ContextHandle) -> DriverResult<u32>;
     fn set_context_flags(&self, context: ContextHandle, flags: u32) -> DriverResult<()>;
-    /// Lets kernels of `context` reach the plain allocations of `peer`. Asking twice is fine.
-    fn enable_peer_access(&self, context: ContextHandle, peer: ContextHandle) -> DriverResult<()>;
 }
 
 /// Memory of every kind, and copies. As in CUDA, allocating 0 bytes is an error.
@@ -256,9 +252,6 @@ pub(crate) trait StreamCalls {
     fn stream_query(&self, stream: StreamHandle) -> DriverResult<bool>;
     /// Makes later work wait for the event's latest record, if it has one.
     fn stream_wait(&self, stream: StreamHandle, event: EventHandle) -> DriverResult<()>;
-    /// Runs `function` on a thread of the driver's, and holds the stream meanwhile. It must not
-    /// call the driver. After a fault it is neither run nor dropped. Not for capturing streams.
-    fn host_function(&self, stream: StreamHandle, function: HostFn) -> DriverResult<()>;
 
     fn event_create(&self, context: ContextHandle, flags: EventFlags) -> DriverResult<EventHandle>;
     /// # Safety

@@ -1,6 +1,6 @@
 //! What the layers above assume of a driver, asked of both back ends. The GPU is the judge.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use super::{
     ContextHandle, Driver, DriverResult, EmulatorOptions, EventFlags, Fill, FunctionHandle,
@@ -18,6 +18,17 @@ const PTX: &str = "
     ret;
 }
 .visible .entry nothing() { ret; }
+.visible .entry wait_for(.param .u64 address) {
+    .reg .b64 %address;
+    .reg .b32 %flag;
+    .reg .pred %unset;
+    ld.param.u64 %address, [address];
+again:
+    ld.volatile.global.u32 %flag, [%address];
+    setp.eq.u32 %unset, %flag, 0;
+    @%unset bra again;
+    ret;
+}
 ";
 
 /// A context with a stream. Its objects last until the process, or the emulated machine, ends.
@@ -155,7 +166,7 @@ fn packed_parameters_arrive(bench: &Bench) {
         .unwrap()
         .unwrap();
     names.sort();
-    assert_eq!(names, ["nothing", "store"]);
+    assert_eq!(names, ["nothing", "store", "wait_for"]);
 
     let word = driver.alloc(*context, 4).unwrap();
     let params = [0, word];
@@ -187,17 +198,6 @@ fn a_capture_is_sealed_off(bench: &Bench) {
     });
     assert_eq!(found, [[905, 901], [900, 901]]);
     driver.stream_synchronize(*stream).unwrap();
-}
-
-fn a_host_function_runs_unasked_and_in_order(bench: &Bench) {
-    let (sender, receiver) = mpsc::channel();
-    for number in 0..3 {
-        let sender = sender.clone();
-        let send = Box::new(move || sender.send(number).unwrap());
-        bench.driver.host_function(bench.stream, send).unwrap();
-    }
-    drop(sender);
-    assert_eq!(receiver.iter().collect::<Vec<_>>(), [0, 1, 2]);
 }
 
 fn calls_leave_the_current_context_alone(bench: &Bench) {
@@ -307,7 +307,6 @@ on_both_back_ends!(
     bad_values_get_their_codes,
     packed_parameters_arrive,
     a_capture_is_sealed_off,
-    a_host_function_runs_unasked_and_in_order,
     calls_leave_the_current_context_alone,
     sms_split_by_the_rules
 );

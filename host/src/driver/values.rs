@@ -5,8 +5,6 @@ use super::{ContextHandle, FunctionHandle, ModuleHandle};
 /// An address as kernels see it.
 pub(crate) type DevicePtr = u64;
 
-pub(crate) type HostFn = Box<dyn FnOnce() + Send>;
-
 /// What not every driver or GPU has. Calls that need a missing one fail with `NOT_SUPPORTED`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Features {

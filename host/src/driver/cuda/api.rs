@@ -81,13 +81,11 @@ api! {
         fn cuCtxGetCurrent(context: *mut Raw);
         fn cuCtxSetCurrent(context: Raw);
         fn cuCtxGetDevice(device: *mut c_int);
-        fn cuCtxSynchronize();
         fn cuCtxGetLimit(value: *mut usize, limit: c_int);
         fn cuCtxSetLimit(limit: c_int, value: usize);
         fn cuCtxGetCacheConfig(config: *mut c_int);
         fn cuCtxSetCacheConfig(config: c_int);
         fn cuCtxGetFlags(flags: *mut c_uint);
-        fn cuCtxEnablePeerAccess(peer: Raw, flags: c_uint);
         fn cuCtxGetStreamPriorityRange(least: *mut c_int, greatest: *mut c_int);
 
         fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
@@ -146,7 +144,6 @@ api! {
         fn cuStreamSynchronize(stream: Raw);
         fn cuStreamQuery(stream: Raw);
         fn cuStreamWaitEvent(stream: Raw, event: Raw, flags: c_uint);
-        fn cuLaunchHostFunc(stream: Raw, function: unsafe extern "system" fn(Raw), data: Raw);
         fn cuEventCreate(event: *mut Raw, flags: c_uint);
         fn cuEventDestroy_v2(event: Raw);
         fn cuEventRecord(event: Raw, stream: Raw);

@@ -83,11 +83,6 @@ impl ContextCalls for Cuda {
         unsafe { self.api.cuCtxDestroy_v2(context.as_raw()) }
     }
 
-    fn context_synchronize(&self, context: ContextHandle) -> DriverResult<()> {
-        // SAFETY: it takes no arguments.
-        self.within(context, |api| unsafe { api.cuCtxSynchronize() })
-    }
-
     fn context_current(&self) -> DriverResult<Option<(ContextHandle, u32)>> {
         // SAFETY: the out pointer is valid.
         let current = new_handle(|current| unsafe { self.api.cuCtxGetCurrent(current) })?;
@@ -149,16 +144,5 @@ impl ContextCalls for Cuda {
     fn set_context_flags(&self, context: ContextHandle, flags: u32) -> DriverResult<()> {
         // SAFETY: the driver checks the flags.
         self.within(context, |api| unsafe { api.cuCtxSetFlags(flags) })
-    }
-
-    fn enable_peer_access(&self, context: ContextHandle, peer: ContextHandle) -> DriverResult<()> {
-        // SAFETY: both contexts are live.
-        let enabled = self.within(context, |api| unsafe {
-            api.cuCtxEnablePeerAccess(peer.as_raw(), 0)
-        });
-        match enabled {
-            Err(error) if error.code() == code::PEER_ACCESS_ALREADY_ENABLED => Ok(()),
-            other => other,
-        }
     }
 }

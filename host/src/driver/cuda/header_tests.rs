@@ -37,7 +37,7 @@ mod toolkit {
         let pointee = (rust_type.strip_prefix("*mut ")).or(rust_type.strip_prefix("*const "));
         match pointee {
             Some(pointee) => -(size(pointee) as isize),
-            None if rust_type == "Raw" || rust_type.contains("fn(") => 0,
+            None if rust_type == "Raw" => 0,
             None => size(rust_type) as isize,
         }
     }

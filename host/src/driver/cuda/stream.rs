@@ -1,13 +1,11 @@
 //! Streams, events and graphs on a real GPU.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-use super::api::Raw;
 use super::{Cuda, abi, new_handle, output};
 use crate::driver::{
-    ContextHandle, DriverResult, EventFlags, EventHandle, GraphHandle, HostFn, StreamCalls,
-    StreamHandle, code,
+    ContextHandle, DriverResult, EventFlags, EventHandle, GraphHandle, StreamCalls, StreamHandle,
+    code,
 };
 
 impl StreamCalls for Cuda {
@@ -56,19 +54,6 @@ impl StreamCalls for Cuda {
         self.on_stream(stream, |api| unsafe {
             api.cuStreamWaitEvent(stream.as_raw(), event.as_raw(), 0)
         })
-    }
-
-    fn host_function(&self, stream: StreamHandle, function: HostFn) -> DriverResult<()> {
-        let boxed = Box::into_raw(Box::new(function));
-        // SAFETY: the driver passes `boxed` to `run_host_function` at most once.
-        let queued = self.within(stream.context, |api| unsafe {
-            api.cuLaunchHostFunc(stream.as_raw(), run_host_function, boxed.cast())
-        });
-        if queued.is_err() {
-            // SAFETY: the driver did not take it.
-            drop(unsafe { Box::from_raw(boxed) });
-        }
-        queued
     }
 
     fn event_create(&self, context: ContextHandle, flags: EventFlags) -> DriverResult<EventHandle> {
@@ -170,11 +155,4 @@ fn is_done(query: DriverResult<()>) -> DriverResult<bool> {
         Err(error) if error.code() == code::NOT_READY => Ok(false),
         Err(error) => Err(error),
     }
-}
-
-unsafe extern "system" fn run_host_function(data: Raw) {
-    // SAFETY: `host_function` leaked this box, and the driver calls once.
-    let function = unsafe { Box::from_raw(data.cast::<HostFn>()) };
-    // The panic hook has reported it, and unwinding into the driver would abort.
-    let _ = catch_unwind(AssertUnwindSafe(function));
 }

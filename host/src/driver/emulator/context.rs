@@ -4,8 +4,7 @@ use std::thread;
 
 use olivine_emulator::Order;
 
-use super::memory::Kind;
-use super::{Emulator, Guard, translate};
+use super::{Emulator, Guard};
 use crate::driver::{ContextCalls, ContextHandle, DriverError, DriverResult, code};
 
 /// An H100's defaults, by `CUlimit`.
@@ -130,24 +129,6 @@ impl ContextCalls for Emulator {
         Ok(())
     }
 
-    fn context_synchronize(&self, context: ContextHandle) -> DriverResult<()> {
-        const CALL: &str = "cuCtxSynchronize";
-        let mut state = self.healthy()?;
-        state.context(CALL, context)?;
-        // A capture anywhere in the context forbids the call, and is spoiled by it.
-        let refusals = state
-            .streams
-            .in_context(context)
-            .map(|stream| stream.refuse_capture(CALL));
-        refusals
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect::<DriverResult<()>>()?;
-        let ends = state.schedule.ends(context);
-        state.join_streams_of(context);
-        self.wait(state, &ends).schedule.health()
-    }
-
     fn context_current(&self) -> DriverResult<Option<(ContextHandle, u32)>> {
         let state = self.lock();
         let current = state.current.get(&thread::current().id());
@@ -210,24 +191,5 @@ impl ContextCalls for Emulator {
         check_flags("cuCtxSetFlags", flags)?;
         self.healthy()?.context("cuCtxSetFlags", context)?.flags = flags;
         Ok(())
-    }
-
-    fn enable_peer_access(&self, context: ContextHandle, peer: ContextHandle) -> DriverResult<()> {
-        const CALL: &str = "cuCtxEnablePeerAccess";
-        let mut state = self.healthy()?;
-        let (user, owner) = (
-            state.context(CALL, context)?.gpu,
-            state.context(CALL, peer)?.gpu,
-        );
-        if user == owner {
-            return Err(DriverError::new(CALL, code::PEER_ACCESS_UNSUPPORTED));
-        }
-        if !state.peers.insert((user, owner)) {
-            return Ok(());
-        }
-        (state.allocations.iter())
-            .filter(|(_, each)| each.gpu == owner && each.kind == Kind::Plain)
-            .try_for_each(|(&pointer, _)| self.gpus[owner].share_with(pointer, &self.gpus[user]))
-            .map_err(|error| translate(CALL, error))
     }
 }

@@ -23,7 +23,7 @@ const PROMPT_FREE_BYTES: usize = 1 << 20;
 pub(super) struct Allocation {
     pub context: ContextHandle,
     pub gpu: usize,
-    pub kind: Kind,
+    kind: Kind,
     bytes: usize,
 }
 
@@ -115,8 +115,7 @@ impl Emulator {
             outcome = machine.allocate(bytes as u64);
         }
         let pointer = outcome.map_err(|error| translate(call, error))?;
-        let mut state = self.lock();
-        state.allocations.insert(
+        self.lock().allocations.insert(
             pointer,
             Allocation {
                 context,
@@ -125,10 +124,6 @@ impl Emulator {
                 bytes,
             },
         );
-        (state.peers.iter())
-            .filter(|&&(_, owner)| owner == gpu && kind == Kind::Plain)
-            .try_for_each(|&(user, _)| machine.share_with(pointer, &self.gpus[user]))
-            .map_err(|error| translate(call, error))?;
         Ok(pointer)
     }
 

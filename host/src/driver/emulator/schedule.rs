@@ -1,7 +1,7 @@
 //! Which queued work runs when.
 //!
-//! Work is held back until something *wants* it: a synchronisation, a query, a host function, a
-//! wait by wanted work, or the passing of [`HOLD`]. So a stream that forgot to wait for another
+//! Work is held back until something *wants* it: a synchronisation, a query, a wait by
+//! wanted work, or the passing of [`HOLD`]. So a stream that forgot to wait for another
 //! runs first, and reads stale data. Of the wanted work, the newest runs first. A seed picks at
 //! random instead, and also lets other streams run ahead.
 //!
@@ -134,7 +134,6 @@ impl Schedule {
             ticket: self.last_ticket,
         };
         if self.fault.is_some() {
-            work.abandon();
             return point;
         }
         if self.is_idle() || self.held_since.is_none() {
@@ -239,11 +238,9 @@ impl Schedule {
         }
         if let Err(fault) = outcome {
             self.fault.get_or_insert(fault);
-            let jobs = self
-                .queues
+            self.queues
                 .values_mut()
-                .flat_map(|queue| queue.jobs.drain(..));
-            jobs.for_each(|job| job.work.abandon());
+                .for_each(|queue| queue.jobs.clear());
         }
         self.queues
             .retain(|_, queue| queue.first_unfinished().is_some());

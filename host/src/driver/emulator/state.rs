@@ -1,6 +1,6 @@
 //! The objects of an emulated machine.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::thread::ThreadId;
 
@@ -22,8 +22,7 @@ pub(super) struct State {
     pub primaries: Vec<Primary>,
     pub contexts: HashMap<ContextHandle, Context>,
     pub current: HashMap<ThreadId, ContextHandle>,
-    /// Pairs of GPUs: the first may reach the second's memory.
-    pub peers: HashSet<(usize, usize)>,
+
     pub streams: Table<Stream>,
     pub events: Table<Event>,
     pub graphs: Table<Arc<[Work]>>,
@@ -48,7 +47,7 @@ impl State {
                 .collect(),
             contexts: HashMap::new(),
             current: HashMap::new(),
-            peers: HashSet::new(),
+
             streams: Table::default(),
             events: Table::default(),
             graphs: Table::default(),

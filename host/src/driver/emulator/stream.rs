@@ -2,7 +2,7 @@
 //!
 //! A capture holds the launches, copies and fills of one stream: it cannot fork into another.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use olivine_emulator::Order;
@@ -13,8 +13,8 @@ use super::state::State;
 use super::work::Work;
 use super::{Emulator, Guard};
 use crate::driver::{
-    ContextHandle, DriverError, DriverResult, EventFlags, EventHandle, GraphHandle, HostFn,
-    StreamCalls, StreamHandle, code,
+    ContextHandle, DriverError, DriverResult, EventFlags, EventHandle, GraphHandle, StreamCalls,
+    StreamHandle, code,
 };
 
 /// The least and the greatest, as on an H100. They change nothing here.
@@ -236,28 +236,6 @@ impl StreamCalls for Emulator {
                     .map(drop)
             }
         }
-    }
-
-    fn host_function(&self, stream: StreamHandle, function: HostFn) -> DriverResult<()> {
-        const CALL: &str = "cuLaunchHostFunc";
-        let mut state = self.healthy()?;
-        let (_, order) = state.end_of_stream(CALL, stream.id)?;
-        self.keep_a_spare_worker(&mut state.workers)?;
-        // The host learns that the stream got this far, since the function can tell it.
-        let system = Arc::downgrade(self);
-        let function: HostFn = Box::new(move || {
-            if let Some(system) = system.upgrade() {
-                system.lock().host_order.join(&order);
-            }
-            function();
-        });
-        let point = self.enqueue(
-            &mut state,
-            CALL,
-            stream,
-            Work::Host(Mutex::new(Some(function))),
-        )?;
-        self.poll(&mut state, point).map(drop)
     }
 
     fn event_create(&self, context: ContextHandle, flags: EventFlags) -> DriverResult<EventHandle> {

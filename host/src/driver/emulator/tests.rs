@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::mpsc;
+
 use std::thread;
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ fn write_twice(options: EmulatorOptions, ordered: bool) -> DriverResult<u32> {
         driver.stream_wait(second, event)?;
     }
     bench.write(second, word, 2)?;
-    driver.context_synchronize(*context)?;
+    driver.stream_synchronize(second)?;
     bench.read(*first, word)
 }
 
@@ -103,27 +103,34 @@ fn held_work_runs_for_a_host_that_only_polls_memory() {
 }
 
 #[test]
-fn blocked_work_holds_up_only_its_own_stream() {
+fn a_spinning_kernel_holds_up_only_its_own_stream() {
     let bench = Bench::emulated(EmulatorOptions::new());
     let Bench {
         driver,
         context,
         stream,
     } = &bench;
-    let (blocked, word) = (
+    let (blocked, flag) = (
         driver.stream_create(*context, 0).unwrap(),
         driver.alloc(*context, 4).unwrap(),
     );
-    let (release, released) = mpsc::channel();
-    driver
-        .host_function(blocked, Box::new(move || released.recv().unwrap()))
-        .unwrap();
-    for value in 0..20 {
-        bench.write(*stream, word, value).unwrap();
-        assert_eq!(bench.read(*stream, word).unwrap(), value);
+    bench.write(*stream, flag, 0).unwrap();
+    driver.stream_synchronize(*stream).unwrap();
+    // SAFETY: the kernel reads the one word that it is given.
+    unsafe {
+        driver
+            .launch(
+                blocked,
+                &one_thread(bench.kernel("wait_for"), &flag.to_le_bytes()),
+            )
+            .unwrap()
+    };
+    for _ in 0..20 {
+        assert!(!driver.stream_query(blocked).unwrap());
+        assert_eq!(bench.read(*stream, flag).unwrap(), 0);
     }
-    assert!(!driver.stream_query(blocked).unwrap());
-    release.send(()).unwrap();
+    // Nothing waits for this write, so only the passing of time lets it run.
+    bench.write(*stream, flag, 1).unwrap();
     driver.stream_synchronize(blocked).unwrap();
 }
 

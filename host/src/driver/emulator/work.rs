@@ -1,8 +1,7 @@
 //! The kinds of work that a stream can hold, and running each.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
@@ -10,7 +9,7 @@ use olivine_emulator::{Error, Kernel, Launch, Order};
 
 use super::schedule::Point;
 use super::{EmulatorOptions, System, translate};
-use crate::driver::{DevicePtr, DriverError, DriverResult, Fill, HostFn, code};
+use crate::driver::{DevicePtr, DriverError, DriverResult, Fill, code};
 
 /// So that a checked run of an endless loop, or of a deadlock, ends by itself.
 const CHECKED_FUEL: u64 = 2_000_000_000;
@@ -31,7 +30,7 @@ pub(super) enum Work {
         gpu: usize,
         pointer: DevicePtr,
     },
-    Host(Mutex<Option<HostFn>>),
+
     Graph(Arc<[Work]>),
 }
 
@@ -73,13 +72,6 @@ impl Work {
         }
     }
 
-    /// Discards work that will never run. As on a GPU, a host function is not even dropped.
-    pub(super) fn abandon(self) {
-        if let Self::Host(function) = self {
-            std::mem::forget(function);
-        }
-    }
-
     /// Any error is a fault: the call that queued the work has long returned.
     pub(super) fn run(&self, system: &System, order: &Order) -> DriverResult<()> {
         let gpus = &system.gpus;
@@ -87,13 +79,6 @@ impl Work {
             Self::Wait(_) => return Ok(()),
             Self::Record(time) => {
                 time.get_or_init(Instant::now);
-                return Ok(());
-            }
-            Self::Host(function) => {
-                if let Some(function) = function.lock().ok().and_then(|mut slot| slot.take()) {
-                    // The panic hook has reported it, and the stream goes on.
-                    let _ = catch_unwind(AssertUnwindSafe(function));
-                }
                 return Ok(());
             }
             Self::Graph(nodes) => return nodes.iter().try_for_each(|node| node.run(system, order)),

@@ -121,10 +121,7 @@ impl System {
         self.cancel.store(true, Ordering::Relaxed);
         self.wake_workers.notify_all();
         for worker in threads {
-            // A host function may have held the last reference to the device.
-            if worker.thread().id() != thread::current().id() {
-                let _ = worker.join();
-            }
+            let _ = worker.join();
         }
     }
 }
