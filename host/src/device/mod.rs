@@ -46,6 +46,15 @@ struct DeviceCore {
     context: Arc<Context>,
 }
 
+impl Drop for DeviceCore {
+    fn drop(&mut self) {
+        if self.context.origin() == Origin::Primary {
+            let driver = self.context.driver();
+            self.context.defer(driver.ledger().close(driver));
+        }
+    }
+}
+
 impl Device {
     /// Opens the GPU with this ordinal, in the primary context that other CUDA libraries share.
     pub fn new(ordinal: u32) -> Result<Self> {

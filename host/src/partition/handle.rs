@@ -23,7 +23,7 @@ pub struct Partition {
 /// What a partition's streams share.
 struct Lease {
     device: Device,
-    /// `None` only while the lease is being dropped.
+    /// `None` only once the SMs are given up.
     holding: Option<Holding>,
 }
 
@@ -112,14 +112,9 @@ impl Partition {
             options: self.options,
             within: lease.holding.as_ref(),
         };
-        let granted = driver.ledger().open().grant(driver, &request)?;
-        if let Some(old) = lease.holding.take() {
-            // SAFETY: each stream holds the lease, so none is left.
-            lease
-                .device
-                .context()
-                .defer(unsafe { driver.green_destroy(old.green) });
-        }
+        // SAFETY: each stream holds the lease, so none is left.
+        let granted = unsafe { driver.ledger().open().grant(driver, &request)? };
+        lease.holding = None;
         Ok(Self::from_grant(&lease.device, self.options, granted))
     }
 
@@ -163,13 +158,10 @@ impl Place for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let Some(holding) = self.holding.take() else {
-            return;
-        };
-        let driver = self.device.driver();
-        // SAFETY: a stream is drained and destroyed before it lets go of the lease.
-        let released = unsafe { driver.ledger().open().release(driver, holding) };
-        self.device.context().defer(released);
+        if let Some(holding) = self.holding.take() {
+            // SAFETY: a stream is drained and destroyed before it lets go of the lease.
+            unsafe { self.device.driver().ledger().open().release(holding) };
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one account of each GPU's SMs, and the green contexts made from it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::planner::Planner;
 use super::search::Placement;
@@ -8,6 +8,7 @@ use super::survey::Survey;
 use super::tree::{Claim, Tree};
 use super::{PartitionOptions, Plan, Share, share};
 use crate::driver::{Driver, DriverResult, GreenHandle};
+use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
@@ -39,8 +40,25 @@ pub(super) struct Request<'a> {
 
 impl Ledger {
     pub(super) fn open(&self) -> MutexGuard<'_, Books> {
-        // The books change only by whole assignments, so a panic leaves them right.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
+    }
+
+    /// Destroys the green contexts that were kept for reuse, which hold the primary context.
+    pub(crate) fn close(&self, driver: &dyn Driver) -> DriverResult<()> {
+        let mut books = self.open();
+        let roots = books
+            .surveys
+            .iter()
+            .flatten()
+            .flat_map(|survey| &survey.roots);
+        let destroyed = roots
+            .map(|root| root.destroy_idle_greens(driver))
+            .fold(Ok(()), DriverResult::and);
+        // Another thread may have opened the GPU anew, and split it already.
+        if books.live == 0 {
+            *books = Books::default();
+        }
+        destroyed
     }
 }
 
@@ -97,7 +115,7 @@ impl Books {
         let survey = self.survey(driver, options.fine)?;
         let planner = Planner {
             survey,
-            resplit: &|parts| survey.resplit(driver, parts),
+            resplit: &|split, parts| survey.resplit(driver, split, parts),
             tree: &tree,
             options,
             whole: within.map_or(survey.total, |old| old.sm_count),
@@ -105,13 +123,18 @@ impl Books {
             connections: driver.connections(),
         };
         let (mut placement, plan) = planner.plan(shares)?;
+        if !options.shared {
+            placement.tree.move_to_idle_greens(&mut placement.claims);
+        }
         placement.tree.remove_fence();
         Ok((placement, plan))
     }
 
-    /// Grants all of the request or none. On success the SMs of `request.within` are no longer
-    /// its own, and its green context must be destroyed without a release.
-    pub(super) fn grant(
+    /// Grants all of the request or none. On success the caller no longer holds `request.within`.
+    ///
+    /// # Safety
+    /// `request.within` has no streams.
+    pub(super) unsafe fn grant(
         &mut self,
         driver: &dyn Driver,
         request: &Request<'_>,
@@ -119,37 +142,50 @@ impl Books {
         let (Placement { tree, claims, .. }, plan) = self.plan(driver, request)?;
         let mut holdings: Vec<Holding> = Vec::with_capacity(claims.len());
         for claim in claims {
-            match driver.green_create(&tree.split(claim.node).resources(&claim.parts)) {
+            match tree.split(claim.node).take_green(driver, &claim.parts) {
                 Ok(green) => holdings.push(Holding {
                     green,
                     sm_count: tree.sms(&claim),
                     claim,
                 }),
                 Err(error) => {
-                    for holding in holdings {
-                        // SAFETY: it never had a stream, and is not used again.
-                        let _ = unsafe { driver.green_destroy(holding.green) };
-                    }
-                    return Err(Error::from(error).context("creating a partition"));
+                    // SAFETY: none of them has had a stream, and they go to no one.
+                    holdings
+                        .iter()
+                        .for_each(|holding| unsafe { holding.return_green(&tree) });
+                    return Err(Error::from(error).context("cannot create a partition"));
                 }
             }
         }
+        if let Some(old) = request.within {
+            // SAFETY: it has no streams, and the caller gives it up.
+            unsafe { old.return_green(&self.tree) };
+            self.live -= 1;
+        }
         self.tree = tree;
         self.fine = request.options.fine;
-        self.live = self.live + holdings.len() - usize::from(request.within.is_some());
+        self.live += holdings.len();
         Ok((holdings, plan))
     }
 
     /// # Safety
     /// The green context's streams were drained and destroyed.
-    pub(super) unsafe fn release(
-        &mut self,
-        driver: &dyn Driver,
-        holding: Holding,
-    ) -> DriverResult<()> {
+    pub(super) unsafe fn release(&mut self, holding: Holding) {
+        // SAFETY: the streams are gone, and `holding` ends here.
+        unsafe { holding.return_green(&self.tree) };
         self.tree.release(&holding.claim);
         self.live -= 1;
-        // SAFETY: the streams are gone, and `holding` had the only copy of the handle.
-        unsafe { driver.green_destroy(holding.green) }
+    }
+}
+
+impl Holding {
+    /// # Safety
+    /// The green context has no streams, and is not used again.
+    unsafe fn return_green(&self, tree: &Tree) {
+        // SAFETY: it was taken for this claim.
+        unsafe {
+            tree.split(self.claim.node)
+                .return_green(&self.claim.parts, self.green)
+        };
     }
 }

@@ -22,6 +22,7 @@ mod plan;
 mod planner;
 mod search;
 mod share;
+mod split;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -94,7 +95,8 @@ impl Device {
             options,
             within: None,
         };
-        let granted = driver.ledger().open().grant(driver, &request)?;
+        // SAFETY: no partition is given up.
+        let granted = unsafe { driver.ledger().open().grant(driver, &request)? };
         Ok(Partition::from_grant(self, options, granted))
     }
 

@@ -24,7 +24,11 @@ pub(super) struct Planner<'a> {
 
 impl Planner<'_> {
     pub(super) fn plan(&self, shares: &[Share]) -> Result<(Placement, Plan)> {
-        let mut search = Search::new(&self.survey.roots, self.resplit, self.options.shared);
+        let search = Search {
+            roots: &self.survey.roots,
+            resplit: self.resplit,
+            shared: self.options.shared,
+        };
         let ideal = self.demands(shares);
         let mut demands = ideal.clone();
         loop {

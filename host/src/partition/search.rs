@@ -1,13 +1,13 @@
-//! The planner's search: which splits meet a request best. It changes nothing.
+//! The planner's search: which splits meet a request best. It takes nothing.
 
 use std::sync::Arc;
 
 use super::fit::{Demand, Miss, Portion};
-use super::tree::{Claim, NodeId, Split, Tree};
-use crate::driver::SmResource;
+use super::split::Split;
+use super::tree::{Claim, NodeId, Tree};
 
-/// Asks the driver for every split of some merged parts.
-pub(super) type Resplit<'a> = &'a dyn Fn(&[SmResource]) -> Vec<Arc<Split>>;
+/// Asks the driver for the ways to split some parts of a split again.
+pub(super) type Resplit<'a> = &'a dyn Fn(&Split, &[usize]) -> Vec<Arc<Split>>;
 
 /// A tree with a request placed in it.
 #[derive(Clone)]
@@ -16,48 +16,33 @@ pub(super) struct Placement {
     /// One for each demand.
     pub claims: Vec<Claim>,
     miss: Miss,
+    /// The SMs that sized demands got beyond what they want.
+    excess: u32,
     /// Small groups from a small pool leave the most choice to later requests.
     waste: (u32, usize),
 }
 
 pub(super) struct Search<'a> {
     /// The ways to split the whole device, smallest groups first.
-    roots: &'a [Arc<Split>],
-    resplit: Resplit<'a>,
-    shared: bool,
-    /// Each answer of `resplit` costs a temporary context.
-    answers: Vec<Answer>,
+    pub roots: &'a [Arc<Split>],
+    /// A new question costs a green context, so it is asked only for a demand that is not met.
+    pub resplit: Resplit<'a>,
+    pub shared: bool,
 }
 
-struct Answer {
-    of: Arc<Split>,
-    parts: Vec<usize>,
-    splits: Vec<Arc<Split>>,
-}
-
-impl<'a> Search<'a> {
-    pub(super) fn new(roots: &'a [Arc<Split>], resplit: Resplit<'a>, shared: bool) -> Self {
-        Self {
-            roots,
-            resplit,
-            shared,
-            answers: Vec::new(),
-        }
-    }
-
+impl Search<'_> {
     /// The closest placement. `free` is the number of free SMs.
-    pub(super) fn place(
-        &mut self,
-        tree: &Tree,
-        demands: &[Demand],
-        free: u32,
-    ) -> Option<Placement> {
+    pub(super) fn place(&self, tree: &Tree, demands: &[Demand], free: u32) -> Option<Placement> {
         let least: u64 = demands.iter().map(|each| u64::from(each.least())).sum();
+        let want: u64 = demands
+            .iter()
+            .map(|each| u64::from(each.want().max(1)))
+            .sum();
         let mut best = None;
         if least <= free.into() {
             best = self.together(tree, demands, false);
             for start in self.starts(tree) {
-                if demands.len() == 1 || is_exact(&best) {
+                if demands.len() == 1 || want > free.into() || is_exact(&best) {
                     break;
                 }
                 best = closer(best, self.one_by_one(start, demands, false));
@@ -101,18 +86,13 @@ impl<'a> Search<'a> {
     }
 
     /// Places all the demands in one split, a new one if no present split is exact.
-    fn together(
-        &mut self,
-        tree: &Tree,
-        demands: &[Demand],
-        rest_follows: bool,
-    ) -> Option<Placement> {
+    fn together(&self, tree: &Tree, demands: &[Demand], rest_follows: bool) -> Option<Placement> {
         let mut best = self.directly(tree, demands, false);
         for parent in parents(tree, demands, rest_follows) {
             if is_exact(&best) {
                 break;
             }
-            for split in self.splits_of(tree, &parent) {
+            for split in (self.resplit)(tree.split(parent.node), &parent.parts) {
                 let mut finer = tree.clone();
                 let node = finer.add(split, Some(parent.clone()));
                 best = closer(best, self.in_node(&finer, node, demands, false));
@@ -122,15 +102,10 @@ impl<'a> Search<'a> {
     }
 
     /// Places the largest demand first, and each where it fits best.
-    fn one_by_one(
-        &mut self,
-        mut tree: Tree,
-        demands: &[Demand],
-        overlap: bool,
-    ) -> Option<Placement> {
+    fn one_by_one(&self, mut tree: Tree, demands: &[Demand], overlap: bool) -> Option<Placement> {
         let mut order: Vec<_> = (0..demands.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(demands[index].want()));
-        let (mut claims, mut miss) = (vec![None; demands.len()], Miss::default());
+        let (mut claims, mut miss, mut excess) = (vec![None; demands.len()], Miss::default(), 0);
         for index in order {
             let demand = [demands[index]];
             let mut placed = if overlap {
@@ -139,6 +114,7 @@ impl<'a> Search<'a> {
             } else {
                 self.together(&tree, &demand, demands.contains(&Demand::Rest))?
             };
+            excess += placed.excess;
             miss.sms += placed.miss.sms;
             miss.remainders += placed.miss.remainders;
             claims[index] = placed.claims.pop();
@@ -148,6 +124,7 @@ impl<'a> Search<'a> {
             tree,
             claims: claims.into_iter().flatten().collect(),
             miss,
+            excess,
             waste: (0, 0),
         })
     }
@@ -167,6 +144,7 @@ impl<'a> Search<'a> {
         claims
             .iter()
             .for_each(|claim| tree.take(claim, self.shared));
+        let excess = miss.sms;
         if demands.contains(&Demand::Rest) {
             miss.sms += tree.free_sms();
         }
@@ -174,23 +152,9 @@ impl<'a> Search<'a> {
             tree,
             claims,
             miss,
+            excess,
             waste: (pool.group_sms, available.parts.len()),
         })
-    }
-
-    fn splits_of(&mut self, tree: &Tree, parent: &Claim) -> Vec<Arc<Split>> {
-        let of = tree.split(parent.node);
-        let same = |answer: &&Answer| Arc::ptr_eq(&answer.of, of) && answer.parts == parent.parts;
-        if let Some(answer) = self.answers.iter().find(same) {
-            return answer.splits.clone();
-        }
-        let splits = (self.resplit)(&of.resources(&parent.parts));
-        self.answers.push(Answer {
-            of: of.clone(),
-            parts: parent.parts.clone(),
-            splits: splits.clone(),
-        });
-        splits
     }
 }
 
@@ -230,7 +194,7 @@ fn parents(tree: &Tree, demands: &[Demand], rest_follows: bool) -> Vec<Claim> {
 }
 
 fn is_exact(best: &Option<Placement>) -> bool {
-    best.as_ref().is_some_and(|best| best.miss.sms == 0)
+    best.as_ref().is_some_and(|best| best.excess == 0)
 }
 
 /// Of two that are equally close, the first, which has fewer splits.

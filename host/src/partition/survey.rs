@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::tree::Split;
+use super::split::Split;
 use crate::driver::{Driver, DriverResult, SmResource, SmSplit, SplitRequest};
 
 /// The ways to split a whole device.
@@ -21,13 +21,10 @@ impl Survey {
         let total = whole.sm_count();
         let mut roots = every_split(driver, &whole, fine);
         if roots.is_empty() {
-            roots.extend(
-                Split::new(SmSplit {
-                    groups: vec![whole],
-                    remainder: None,
-                })
-                .map(Arc::new),
-            );
+            roots.extend(Split::new(SmSplit {
+                groups: vec![whole],
+                remainder: None,
+            }));
         }
         let multiples = roots
             .iter()
@@ -43,14 +40,14 @@ impl Survey {
         })
     }
 
-    /// The regular splits of `parts` together. The driver splits a split's outputs only through a
-    /// context. A refusal here only narrows the planner's choice, so it is not an error.
-    pub(super) fn resplit(&self, driver: &dyn Driver, parts: &[SmResource]) -> Vec<Arc<Split>> {
-        let Ok(temporary) = driver.green_create(parts) else {
-            return Vec::new();
-        };
-        let merged = driver.green_sms(temporary);
-        let splits = merged.iter().flat_map(|merged| {
+    /// The regular splits of some parts of a split, together.
+    pub(super) fn resplit(
+        &self,
+        driver: &dyn Driver,
+        of: &Split,
+        parts: &[usize],
+    ) -> Vec<Arc<Split>> {
+        of.finer(driver, parts, |merged| {
             let sizes = self
                 .sizes
                 .iter()
@@ -58,14 +55,11 @@ impl Survey {
                 .filter(|&size| size <= merged.sm_count());
             // Asked for 8 SMs of a set that holds a remainder, an H100 may make groups of 2 or 6,
             // which cannot run clusters.
-            sizes.filter_map(|size| {
+            let regular = |size| {
                 split(driver, merged, size, self.fine).filter(|split| split.group_sms == size)
-            })
-        });
-        let splits = splits.collect();
-        // SAFETY: it never had a stream, and is not used again.
-        let _ = unsafe { driver.green_destroy(temporary) };
-        splits
+            };
+            sizes.filter_map(regular).collect()
+        })
     }
 }
 
@@ -75,7 +69,7 @@ fn split(driver: &dyn Driver, sms: &SmResource, group_sms: u32, fine: bool) -> O
         max_groups: u32::MAX,
         fine,
     };
-    Split::new(driver.split(sms, request).ok()?).map(Arc::new)
+    Split::new(driver.split(sms, request).ok()?)
 }
 
 /// One split for each size of group that the driver will make.

@@ -128,7 +128,6 @@ proptest! {
                 }
             }
             prop_assert_eq!(device.free_sms() + taken.len() as u32, device.sm_count());
-            prop_assert_eq!(device.driver().live_objects().unwrap().green_contexts, live.len());
         }
         drop(live);
         prop_assert_eq!(device.partition(&[Share::Rest]).unwrap()[0].sm_count(), device.sm_count());
@@ -224,4 +223,29 @@ fn a_refusal_names_the_cause_and_what_would_fit() {
     assert!(refusal("1000x4000000000").ends_with("`16x8` would fit"));
     let _all = h100.partition(&[Share::Rest]).unwrap();
     assert!(refusal("8").contains("live partitions hold all 132 SMs"));
+}
+
+#[test]
+fn churn_reuses_green_contexts_and_the_device_ends_them() {
+    let h100 = device(DeviceShape::h100());
+    let driver = h100.driver().sibling(0).unwrap();
+    let greens = || driver.live_objects().unwrap().green_contexts;
+    for _ in 0..20 {
+        h100.partition(&[16, 8]).unwrap();
+    }
+    assert_eq!(greens(), 2);
+
+    // Tenants of 8 to 32 SMs come and go in a scrambled order, four at a time.
+    let mut tenants = Vec::new();
+    for round in 0..2000usize {
+        let scrambled = round.wrapping_mul(2_654_435_761) >> 13;
+        if tenants.len() == 4 {
+            tenants.swap_remove(scrambled / 4 % 4);
+        }
+        tenants.extend(h100.partition(&[8 + scrambled % 4 * 8]).unwrap_or_default());
+    }
+    assert!(greens() < 100, "{}", greens());
+
+    drop((tenants, h100));
+    assert_eq!(greens(), 0);
 }

@@ -8,40 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::fit::{Pool, Portion};
-use crate::driver::{SmResource, SmSplit};
-
-/// The outputs of one call to the driver: equal groups, then the remainder if there is one.
-#[derive(Debug)]
-pub(super) struct Split {
-    parts: Vec<SmResource>,
-    pub groups: u32,
-    pub group_sms: u32,
-}
-
-impl Split {
-    pub(super) fn new(split: SmSplit) -> Option<Self> {
-        let group_sms = split.groups.first()?.sm_count();
-        let groups = split.groups.len() as u32;
-        let equal = split
-            .groups
-            .iter()
-            .all(|group| group.sm_count() == group_sms);
-        let parts = split.groups.into_iter().chain(split.remainder).collect();
-        (group_sms > 0 && equal).then_some(Self {
-            parts,
-            groups,
-            group_sms,
-        })
-    }
-
-    pub(super) fn resources(&self, parts: &[usize]) -> Vec<SmResource> {
-        parts.iter().map(|&part| self.parts[part].clone()).collect()
-    }
-
-    fn is_remainder(&self, part: usize) -> bool {
-        part == self.groups as usize
-    }
-}
+use super::split::Split;
 
 pub(super) type NodeId = u64;
 
@@ -92,11 +59,7 @@ impl Tree {
 
     pub(super) fn sms(&self, claim: &Claim) -> u32 {
         let split = self.split(claim.node);
-        claim
-            .parts
-            .iter()
-            .map(|&part| split.parts[part].sm_count())
-            .sum()
+        claim.parts.iter().map(|&part| split.sms(part)).sum()
     }
 
     /// Whether the claim is a remainder, or was cut from one.
@@ -145,7 +108,7 @@ impl Tree {
         Pool {
             group_sms: split.group_sms,
             groups: available.parts.len() as u32 - u32::from(remainder.is_some()),
-            remainder: remainder.map_or(0, |&part| split.parts[part].sm_count()),
+            remainder: remainder.map_or(0, |&part| split.sms(part)),
         }
     }
 
@@ -159,16 +122,43 @@ impl Tree {
             .filter(|&part| !split.is_remainder(part));
         let claims = portions.iter().map(|portion| {
             let remainder = portion.remainder.then_some(split.groups as usize);
-            let parts = groups
+            let mut parts: Vec<_> = groups
                 .by_ref()
                 .take(portion.groups as usize)
-                .chain(remainder);
+                .chain(remainder)
+                .collect();
+            parts.sort_unstable();
             Claim {
                 node: available.node,
-                parts: parts.collect(),
+                parts,
             }
         });
         claims.collect()
+    }
+
+    /// Moves new, unshared claims to other groups of their split where a green context lies idle.
+    pub(super) fn move_to_idle_greens(&mut self, claims: &mut [Claim]) {
+        claims
+            .iter()
+            .for_each(|claim| self.change(claim, |_| Holder::Nobody));
+        for claim in claims {
+            let (split, free) = (self.split(claim.node), self.available(claim.node, false));
+            let portion_of = |parts: &[usize]| {
+                let remainder = parts.iter().any(|&part| split.is_remainder(part));
+                Portion {
+                    groups: parts.len() as u32 - u32::from(remainder),
+                    remainder,
+                }
+            };
+            let portion = portion_of(&claim.parts);
+            let suits = |parts: &[usize]| {
+                portion_of(parts) == portion && parts.iter().all(|part| free.parts.contains(part))
+            };
+            claim.parts = split
+                .find_idle(suits)
+                .unwrap_or_else(|| self.pick(&free, &[portion]).remove(0).parts);
+            self.take(claim, false);
+        }
     }
 
     /// Adds a split of the whole device, or of the free parts `parent`.
@@ -177,7 +167,7 @@ impl Tree {
             self.take(parent, false);
         }
         self.last_id += 1;
-        let holders = vec![Holder::Nobody; split.parts.len()];
+        let holders = vec![Holder::Nobody; split.part_count()];
         self.nodes.insert(
             self.last_id,
             Node {
