@@ -168,9 +168,18 @@ impl Bench {
 
         let mut spare = device.alloc::<f32>(256)?;
         // SAFETY: as above.
-        self.compare("launch of a kernel that can panic", (2000, Until::Finished), raw, || unsafe {
-            stream.launch(&watched, LaunchConfig::for_len(256), (factor, &input, spare.as_kernel_ptr()))
-        });
+        self.compare(
+            "launch of a kernel that can panic",
+            (2000, Until::Finished),
+            raw,
+            || unsafe {
+                stream.launch(
+                    &watched,
+                    LaunchConfig::for_len(256),
+                    (factor, &input, spare.as_kernel_ptr()),
+                )
+            },
+        );
 
         let (mut host, mut staged) = (device.alloc_pinned::<f32>(256)?, device.alloc::<f32>(256)?);
         let graph = stream.capture(|on| {

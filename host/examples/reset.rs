@@ -17,7 +17,10 @@ fn main() -> Result<()> {
     // SAFETY: this process has no other CUDA library, whose handles a reset would end.
     let device = unsafe { device.reset()? };
 
-    println!("after the reset, the stack is {} bytes again", device.limit(Limit::StackSize)?);
+    println!(
+        "after the reset, the stack is {} bytes again",
+        device.limit(Limit::StackSize)?
+    );
     assert_eq!(device.limit(Limit::StackSize)?, usual_stack);
     Ok(())
 }

@@ -17,7 +17,9 @@ fn main() -> Result<()> {
                 unsafe { stream.launch(double, LaunchConfig::for_len(2), (&mut part,)) }
             }));
         }
-        threads.into_iter().try_for_each(|thread| thread.join().expect("it does not panic"))
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().expect("it does not panic"))
     })?;
 
     let doubled = device.dtoh_copy(&values)?;

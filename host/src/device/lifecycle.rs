@@ -91,7 +91,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// Nothing is reset while a clone of the device, or anything that it made, is alive.
+    /// Nothing is reset while a clone of the device, or anything that it made, is alive. This
+    /// handle is dropped all the same.
     ///
     /// # Safety
     ///

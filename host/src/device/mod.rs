@@ -122,7 +122,9 @@ impl Device {
         let identity = (driver.machine_id(), driver.ordinal(), context.handle());
         let mut open = lock(&OPEN);
         open.retain(|(_, core)| core.strong_count() > 0);
-        if let Some(device) = Self::find(&open, identity) {
+        // A borrowed context ends when its lender says, so it must not stand in for a retained one.
+        let reusable = |device: &Self| device.is_primary() || context.origin() != Origin::Primary;
+        if let Some(device) = Self::find(&open, identity).filter(reusable) {
             return Ok(device);
         }
         let device = Self::build(context)?;
@@ -131,7 +133,7 @@ impl Device {
     }
 
     fn find(open: &[(Identity, Weak<DeviceCore>)], identity: Identity) -> Option<Self> {
-        let mut alike = open.iter().filter(|(other, _)| *other == identity);
+        let mut alike = open.iter().rev().filter(|(other, _)| *other == identity);
         alike.find_map(|(_, core)| core.upgrade()).map(Self)
     }
 

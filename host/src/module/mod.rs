@@ -8,6 +8,8 @@ use std::any::type_name;
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -65,7 +67,7 @@ impl Device {
     /// Like [`Device::load_ptx_text`], from a file.
     pub fn load_ptx(&self, path: impl AsRef<Path>) -> Result<Module> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|error| {
+        let bytes = read_limited(path).map_err(|error| {
             let message = format!("cannot read {}: {error}", path.display());
             Error::new(ErrorKind::Io, message).with_detail(error)
         })?;
@@ -254,6 +256,18 @@ impl Module {
     pub fn as_raw(&self) -> *mut c_void {
         self.0.handle.as_raw()
     }
+}
+
+fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), olivine_ptx::limits::TEXT_BYTES);
+    File::open(path)?
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        let message = format!("it is larger than the limit of {} MiB", limit >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(bytes)
 }
 
 /// The stack that the builder asks for, in the leading comments, where the driver cannot size it.

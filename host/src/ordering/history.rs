@@ -37,9 +37,18 @@ impl History {
 
     /// Notes a use that only repeats the one unfinished use, as in a loop on one stream.
     #[inline]
-    pub(super) fn repeat(&mut self, queue: &Arc<Queue>, seq: u64, extent: Extent, mode: Mode) -> bool {
+    pub(super) fn repeat(
+        &mut self,
+        queue: &Arc<Queue>,
+        seq: u64,
+        extent: Extent,
+        mode: Mode,
+    ) -> bool {
         match &mut self.uses[..] {
-            [only] if Arc::ptr_eq(&only.queue, queue) && (only.extent, only.mode) == (extent, mode) => {
+            [only]
+                if Arc::ptr_eq(&only.queue, queue)
+                    && (only.extent, only.mode) == (extent, mode) =>
+            {
                 only.seq = seq;
                 true
             }
@@ -122,10 +131,10 @@ mod tests {
         for (&(queue, extent, mode), seq) in operations.iter().zip(1..) {
             let clock = &mut latest[queue];
             if !history.repeat(&queues[queue], seq, extent, mode) {
-            history.record(&queues[queue], seq, extent, mode, |_, awaited| {
-                let theirs = clocks[awaited as usize - 1];
-                *clock = std::array::from_fn(|i| clock[i].max(theirs[i]));
-            });
+                history.record(&queues[queue], seq, extent, mode, |_, awaited| {
+                    let theirs = clocks[awaited as usize - 1];
+                    *clock = std::array::from_fn(|i| clock[i].max(theirs[i]));
+                });
             }
             clock[queue] = seq;
             clocks.push(*clock);

@@ -114,7 +114,11 @@ impl Lineage {
     }
 
     #[inline]
-    pub(super) fn record(&mut self, watched: Option<(QueueId, u64)>, touches: impl IntoIterator<Item = Touch>) {
+    pub(super) fn record(
+        &mut self,
+        watched: Option<(QueueId, u64)>,
+        touches: impl IntoIterator<Item = Touch>,
+    ) {
         let in_doubt = watched.is_some() || !self.log.is_empty();
         if !in_doubt && self.settled.0.is_empty() {
             return;
@@ -176,7 +180,11 @@ impl Lineage {
     }
 
     fn trim(&mut self) {
-        let known = self.log.iter().take_while(|entry| self.is_known(entry)).count();
+        let known = self
+            .log
+            .iter()
+            .take_while(|entry| self.is_known(entry))
+            .count();
         for entry in self.log.iter().take(known) {
             self.failures -= usize::from(entry.failure.is_some());
             self.settled.apply(entry);

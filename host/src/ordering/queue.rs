@@ -164,9 +164,12 @@ impl Queue {
         let mut submitter = lock(&self.submitter);
         let seq = self.submitted.load(Ordering::Relaxed) + 1;
         if let Some(prepared) = submitter.prepared.take()
-            && !operation.touches.iter().any(|touch| touch.borrow().overlaps(prepared))
+            && !operation
+                .touches
+                .iter()
+                .any(|touch| touch.borrow().overlaps(prepared))
         {
-            self.mark(seq - 1)?;
+            let _ = self.mark(seq - 1);
         }
         let mut waits = Frontier::default();
         let follows = &submitter.follows;
@@ -183,11 +186,8 @@ impl Queue {
             lock(&self.pending).watched.push_back((seq, watching));
             submitter.unpolled += 1;
         }
-        for point in waits.points() {
-            if let Some(mark) = point.queue.mark(point.seq)? {
-                context.driver().stream_wait(stream, mark.event.handle())?;
-                self.follow(&mut submitter, seq, &point.queue, mark.seq);
-            }
+        if !waits.points().is_empty() {
+            self.follow_all(&mut submitter, seq, &waits, (context, stream))?;
         }
         let value = enqueue()?;
         if let Some(point) = operation.after.filter(|point| point.queue.id != self.id) {
@@ -212,7 +212,29 @@ impl Queue {
         Ok(value)
     }
 
+    /// The histories already say that operation `seq` follows `waits`, so each must be made true,
+    /// even after another has failed.
     #[inline(never)]
+    fn follow_all(
+        &self,
+        submitter: &mut Submitter,
+        seq: u64,
+        waits: &Frontier,
+        (context, stream): (&Context, StreamHandle),
+    ) -> Result<()> {
+        let outcomes = waits.points().iter().map(|Point { queue, seq: at }| {
+            let queued = queue.mark(*at).and_then(|mark| {
+                if let Some(mark) = mark {
+                    context.driver().stream_wait(stream, mark.event.handle())?;
+                    self.follow(submitter, seq, queue, mark.seq);
+                }
+                Ok(())
+            });
+            queued.or_else(|_| queue.wait_without_event())
+        });
+        outcomes.fold(Ok(()), Result::and)
+    }
+
     fn follow(&self, submitter: &mut Submitter, seq: u64, other: &Arc<Self>, at: u64) {
         let follows = &mut submitter.follows;
         match follows.iter().position(|&(id, _)| id == other.id) {
@@ -253,8 +275,22 @@ impl Queue {
 
     /// Blocks until operation `seq` is over.
     pub(crate) fn wait_for(self: &Arc<Self>, seq: u64) -> Result<()> {
-        let mark = self.mark(seq)?;
-        mark.map_or(Ok(()), |mark| self.wait_at(&mark))
+        match self.mark(seq) {
+            Ok(mark) => mark.map_or(Ok(()), |mark| self.wait_at(&mark)),
+            Err(_) => self.wait_without_event(),
+        }
+    }
+
+    /// For when the driver gives no event. This fails only after a fault, which stops all work.
+    #[cold]
+    fn wait_without_event(self: &Arc<Self>) -> Result<()> {
+        let seq = self.submitted();
+        match &*lock(&self.marks) {
+            Some(marks) => marks.context.driver().stream_synchronize(marks.stream)?,
+            None => return self.fault.get().cloned().map_or(Ok(()), Err),
+        }
+        self.confirm(seq);
+        Ok(())
     }
 
     /// An event for all that the stream holds, frees and foreign work too, unless it is closed.

@@ -6,6 +6,9 @@ use crate::memory::{Backing, DynBuffer, Slice, Span};
 use crate::ordering::Mode;
 use crate::{DeviceCopy, Error, Result, Zeroable};
 
+/// The largest pitch that the driver takes, in bytes.
+const MOST_PITCH: usize = i32::MAX as usize;
+
 /// The shape of a [2-D copy](Stream::copy_2d), in elements. To start elsewhere than at a matrix's
 /// corner, slice it from that element on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +80,15 @@ impl Stream {
         let (from, to) = (from.span(), to.span());
         if rows.count == 1 {
             return self.copy_span(from, to);
+        }
+        if rows.from_pitch.max(rows.to_pitch) * size_of::<T>() > MOST_PITCH {
+            // Few such rows fit in any memory.
+            return (0..rows.count).try_for_each(|row| {
+                let part = |span: &Span, pitch| {
+                    span.part(row * pitch * size_of::<T>(), rows.width * size_of::<T>())
+                };
+                self.copy_span(&part(from, rows.from_pitch), &part(to, rows.to_pitch))
+            });
         }
         let copy = Copy2d {
             transfer: self.route(from, to)?,

@@ -294,7 +294,9 @@ impl Stream {
         if let Some(capture) = &self.core.capture {
             return graph::record(capture, accesses, watched, || enqueue(self.core.handle));
         }
-        let prepared = accesses.last().filter(|_| transfer && self.has_neighbours());
+        let prepared = accesses
+            .last()
+            .filter(|_| transfer && self.has_neighbours());
         let operation = Operation {
             watching: watched.map(Watching::Launch),
             prepares: prepared.map(|access| access.touch),

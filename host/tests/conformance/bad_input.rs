@@ -75,6 +75,11 @@ fn unreadable_files(device: &Device) -> Result<()> {
     let cause = error.detail::<std::io::Error>().unwrap();
     assert_eq!(cause.kind(), std::io::ErrorKind::NotFound);
     let folder = tempfile::tempdir().unwrap();
+    assert_refused(
+        device.load_ptx(folder.path()),
+        ErrorKind::Io,
+        &["cannot read"],
+    );
     let path = folder.path().join("noise.ptx");
     std::fs::write(&path, b"\x7fELF\x02\x01\xff\xfe").unwrap();
     assert_refused(
@@ -317,6 +322,17 @@ fn things_of_another_device(device: &Device) -> Result<()> {
         stream.record()?.elapsed_since(&event),
         invalid,
         &["different devices"],
+    );
+    Ok(())
+}
+
+#[test]
+#[cfg(unix)]
+fn an_endless_file_is_refused() -> Result<()> {
+    assert_refused(
+        Device::emulator()?.load_ptx("/dev/zero"),
+        ErrorKind::Io,
+        &["128 MiB"],
     );
     Ok(())
 }

@@ -108,6 +108,7 @@ fn the_stream_stays_usable_during_a_capture(device: &Device) -> Result<()> {
         kernels.affine(&stream, &mut data, 10, 0)?;
         assert_eq!(device.dtoh_copy(&data)?, [10]);
         drop((device.alloc_pinned::<u8>(1)?, Kernels::load(device)?));
+        drop(device.partition(&[8])?[0].stream()?);
         device.synchronize()
     })?;
     graph.launch()?;

@@ -13,6 +13,7 @@ mod memory;
 mod modules;
 mod nvrtc;
 mod ordering;
+mod panics;
 mod partitions;
 mod streams;
 mod stress;

@@ -179,6 +179,33 @@ fn copies_rectangles(device: &Device) -> Result<()> {
         },
     )?;
     assert_eq!(*host.read()?, [9, 0, 14, 0, 19]);
+
+    let (odd, mut bytes) = (
+        device.htod_copy(b"abcdefghijklmnopq")?,
+        device.htod_copy(b"--------")?,
+    );
+    let rows = Rows {
+        count: 2,
+        width: 3,
+        from_pitch: 7,
+        to_pitch: 5,
+    };
+    stream.copy_2d(&odd.slice(1..)?, &mut bytes, rows)?;
+    assert_eq!(stream.dtoh_copy(&bytes)?, b"bcd--ijk");
+
+    // Rows further apart than the driver's 2-D copy allows. The checker would need too much memory.
+    if !device.is_emulated() {
+        let mut huge = device.alloc::<u8>((1 << 31) + 3)?;
+        stream.copy_2d(
+            &odd,
+            &mut huge,
+            Rows {
+                to_pitch: 1 << 31,
+                ..rows
+            },
+        )?;
+        assert_eq!(stream.dtoh_copy(&huge.slice(1 << 31..)?)?, b"hij");
+    }
     Ok(())
 }
 
