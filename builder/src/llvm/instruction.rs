@@ -32,7 +32,9 @@ impl Opcode {
     pub const SREM: Self = Self(18);
     pub const FREM: Self = Self(19);
     pub const LSHR: Self = Self(21);
+    pub const AND: Self = Self(23);
     pub const OR: Self = Self(24);
+    pub const XOR: Self = Self(25);
     pub const ALLOCA: Self = Self(26);
     pub const LOAD: Self = Self(27);
     pub const STORE: Self = Self(28);

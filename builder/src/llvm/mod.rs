@@ -14,6 +14,7 @@ mod builder;
 mod debug;
 mod global;
 mod instruction;
+mod loops;
 mod module;
 mod target;
 mod types;
@@ -26,6 +27,7 @@ pub(crate) use self::{
     debug::{FileId, Location},
     global::Linkage,
     instruction::{Block, Opcode, Ordering},
+    loops::Unroll,
     module::{Context, Module},
     target::{TargetMachine, configure},
     types::{Type, TypeKind},

@@ -24,6 +24,7 @@ impl TypeKind {
 }
 
 llvm_functions! {
+    fn LLVMConstAllOnes(ty: Type) -> Value;
     fn LLVMVoidTypeInContext(context: Context) -> Type;
     fn LLVMIntTypeInContext(context: Context, bits: u32) -> Type;
     fn LLVMPointerTypeInContext(context: Context, space: u32) -> Type;
@@ -92,6 +93,10 @@ impl Type {
 
     pub fn constant(self, value: u64) -> Value {
         LLVMConstInt(self, value, 0)
+    }
+
+    pub fn all_ones(self) -> Value {
+        LLVMConstAllOnes(self)
     }
 
     pub fn zero(self) -> Value {

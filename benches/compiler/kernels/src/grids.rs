@@ -38,20 +38,19 @@ pub fn stencil_2d(input: Matrix<f32>, output: OutputTiles<f32>) {
     }
 }
 
-/// A seven-point average over a cube whose planes lie one below another in `input`, with a border
-/// of one element. The grid has a thread for each column of the cube.
+/// A seven-point average over a cube. Each row of `input` is one plane, and the cube has a border of
+/// one element, which the output lacks. The grid has a thread for each column of the cube.
 #[kernel(block = 256)]
 pub fn stencil_3d(input: Matrix<f32>, output: Output<f32>) {
-    let pitch = input.columns();
+    let pitch = input.rows();
     let (y, x) = (thread::rank() / (pitch - 2), thread::rank() % (pitch - 2));
-    let column = |y: usize, x: usize| input.column(x).skip(y).step_by(pitch).copied();
-    let mut centres = column(y + 1, x + 1);
-    let (mut below, mut here) = (centres.next().unwrap(), centres.next().unwrap());
-    let along_x = column(pitch + y + 1, x).zip(column(pitch + y + 1, x + 2));
-    let along_y = column(pitch + y, x + 1).zip(column(pitch + y + 2, x + 1));
-    let neighbours = centres.zip(along_x).zip(along_y);
-    for ((_, out), ((above, (west, east)), (north, south))) in output.into_iter().zip(neighbours) {
-        *out = 0.25 * here + 0.125 * (((west + east) + (north + south)) + (below + above));
+    let north = y * pitch + x + 1;
+    let (centre, south) = (north + pitch, north + 2 * pitch);
+    let (mut below, mut here) = (input[(0, centre)], input[(1, centre)]);
+    for (z, (_, out)) in (1..pitch - 1).zip(output) {
+        let (plane, above) = (input.row(z), input[(z + 1, centre)]);
+        let sides = (plane[centre - 1] + plane[centre + 1]) + (plane[north] + plane[south]);
+        *out = 0.25 * here + 0.125 * (sides + (below + above));
         (below, here) = (here, above);
     }
 }

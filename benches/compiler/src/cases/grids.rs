@@ -52,8 +52,8 @@ pub fn stencil_3d(suite: &Suite) -> Result<Times> {
         config: blocks_of_256(n * n / 256),
         rust_args: (
             input.device_ptr(),
-            plane,
             pitch,
+            plane,
             output.device_ptr(),
             n * n * n,
         ),

@@ -81,7 +81,10 @@ fn add_bounds(function: Value, facts: &Facts) {
 
 fn add_access(function: Value, parameter: Place, access: Access) {
     // These become references. Knowing that, LLVM drops the null test in each `Option<&T>`.
-    if matches!(access, Access::ReadOnly | Access::Exclusive | Access::Aliased) {
+    if matches!(
+        access,
+        Access::ReadOnly | Access::Exclusive | Access::Aliased
+    ) {
         function.add_attribute(parameter, "nonnull");
     }
     match access {

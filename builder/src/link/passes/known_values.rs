@@ -23,11 +23,15 @@ pub(super) fn run(program: &mut Program) -> Outcome {
 fn fold_block_shape(program: &Program) {
     for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
         let reads = |register: &str| {
-            let read = program.module.function(&format!("llvm.nvvm.read.ptx.sreg.{register}.{name}"));
-            read.into_iter().flat_map(Value::calls).filter_map(move |call| {
-                let block = program.kernel(call.function())?.facts.as_ref()?.block;
-                (block != [0; 3]).then_some((call, block[axis].max(1)))
-            })
+            let read = program
+                .module
+                .function(&format!("llvm.nvvm.read.ptx.sreg.{register}.{name}"));
+            read.into_iter()
+                .flat_map(Value::calls)
+                .filter_map(move |call| {
+                    let block = program.kernel(call.function())?.facts.as_ref()?.block;
+                    (block != [0; 3]).then_some((call, block[axis].max(1)))
+                })
         };
         for (call, extent) in reads("ntid") {
             call.replace_with(call.ty().constant(extent));
@@ -51,7 +55,10 @@ fn fold_null_checks(program: &Program) {
             && pointer.operand(0).is_variable()
     };
     for test in program.module.instructions() {
-        if test.opcode() == Opcode::ICMP && test.operand(1).is_zero() && is_generic_address_of_variable(test.operand(0)) {
+        if test.opcode() == Opcode::ICMP
+            && test.operand(1).is_zero()
+            && is_generic_address_of_variable(test.operand(0))
+        {
             match LLVMGetICmpPredicate(test) {
                 EQUAL => test.replace_with(test.ty().constant(0)),
                 NOT_EQUAL => test.replace_with(test.ty().constant(1)),

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod atomics;
+mod bit_selects;
 pub(super) mod builtins;
 mod bulky_code;
 mod convergent;
@@ -17,6 +18,7 @@ mod read_only;
 mod registers;
 pub(super) mod runtime;
 mod scoped_atomics;
+mod strided_loops;
 mod symbols;
 mod target_queries;
 mod unloadable;
@@ -49,6 +51,8 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("registers", registers::run),
     ("short-loops", optimize::unroll_short_loops),
     ("optimize", optimize::run),
+    ("strided-loops", strided_loops::run),
+    ("bit-selects", bit_selects::run),
     ("wide-copies", wide_copies::run),
     ("scoped-atomics", scoped_atomics::run),
     ("panic-reporters", panics::inline_reporters),

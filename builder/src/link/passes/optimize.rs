@@ -18,6 +18,9 @@ const OPTIONS: &[&str] = &[
     "-unroll-partial-threshold=300",
 ];
 
+const CLEAN: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>";
+const THREAD: &str = "jump-threading,simplifycfg";
+
 /// LLVM refuses an option that is given twice, so the user's replace ours.
 pub(in crate::link) fn llvm_options(users: &str) -> impl Iterator<Item = &str> {
     fn name(option: &str) -> Option<&str> {
@@ -59,11 +62,9 @@ pub(super) fn inline(program: &mut Program) -> Outcome {
 /// With a target machine LLVM knows that branches diverge, and will not thread jumps. The `Option`
 /// that each `next` returns would then stay in the loop, and hide its trip count.
 pub(super) fn simplify(program: &mut Program) -> Outcome {
-    const CLEAN: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>";
-    const THREAD: &str = "jump-threading,simplifycfg";
     let module = program.module;
     module.run_passes(
-        &format!("cgscc(inline,function({CLEAN},{THREAD})),globaldce"),
+        &format!("function(lower-expect),cgscc(inline,function({CLEAN},{THREAD})),globaldce"),
         None,
     )?;
     // The target inlines far more: adapters with large closures, for instance.
@@ -71,14 +72,21 @@ pub(super) fn simplify(program: &mut Program) -> Outcome {
     // Closures and helpers are now part of their kernels, whose block size they may read.
     known_values::run(program)?;
     // An iterator that holds an array keeps its position on the stack, where only GVN follows it.
-    module.run_passes(&format!("function(gvn,correlated-propagation,{CLEAN},{THREAD})"), None)
+    module.run_passes(
+        &format!("function(gvn,correlated-propagation,{CLEAN},{THREAD})"),
+        None,
+    )
 }
 
 /// Unrolls loops whose count varies but is small, such as a block's walk over a shared tile.
 /// `default<O3>` leaves those, or unrolls them as if they were long.
 pub(super) fn unroll_short_loops(program: &mut Program) -> Outcome {
     const UNROLL: &str = "loop-unroll<O3;upperbound;no-partial;no-peeling;no-runtime>";
-    program.run_target_passes(&format!("function(loop(loop-rotate,indvars),{UNROLL})"))
+    program.run_target_passes(&format!("function(loop(loop-rotate,indvars),{UNROLL})"))?;
+    // An `Option` of an array could not be followed until the loop that fills it was gone.
+    program
+        .module
+        .run_passes(&format!("function({CLEAN},{THREAD})"), None)
 }
 
 pub(super) fn run(program: &mut Program) -> Outcome {

@@ -1,0 +1,67 @@
+//! Unrolls the loops in which a warp or a block walks a row, so that several loads are in flight.
+//!
+//! LLVM unrolls a loop whose count is known only at run time if that count is cheap to compute. For
+//! `i += 256` it finds the division too dear, though it is a shift.
+
+use crate::{
+    link::{diagnostic::Outcome, program::Program},
+    llvm::{Opcode, Unroll, Value},
+};
+
+/// A smaller step is not a walk shared among threads.
+const WARP: u64 = 32;
+
+/// The most instructions that an unrolled body may have.
+const LARGEST_BODY: usize = 256;
+
+/// What a round leaves over is itself a loop, which the next round unrolls less.
+const COUNTS: [usize; 2] = [16, 4];
+
+const UNROLL: &str = "function(loop-unroll<O3;no-partial;no-peeling;no-runtime>,early-cse,\
+                      instcombine<no-verify-fixpoint>,simplifycfg)";
+
+pub(super) fn run(program: &mut Program) -> Outcome {
+    for count in COUNTS {
+        let mut marked = false;
+        for function in program.module.functions() {
+            let Some(&entry) = function.blocks().first() else {
+                continue;
+            };
+            for (head, latches) in entry.back_edges() {
+                // A loop of one block has no check that would keep a load from moving up.
+                let body = head.instructions();
+                if body.last() == Some(&latches[0]) && latches.len() == 1 && is_worth(&body, count)
+                {
+                    let mark = program
+                        .module
+                        .context()
+                        .loop_mark(Unroll::Times(count as u64));
+                    latches[0].set_loop_mark(Some(mark));
+                    marked = true;
+                }
+            }
+        }
+        if marked {
+            program.run_target_passes(UNROLL)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_worth(body: &[Value], count: usize) -> bool {
+    body.len() * count <= LARGEST_BODY
+        && body
+            .iter()
+            .any(|instruction| instruction.opcode() == Opcode::LOAD)
+        && body.iter().copied().any(steps_by_warps)
+}
+
+fn steps_by_warps(next: Value) -> bool {
+    next.opcode() == Opcode::ADD
+        && next.operand(0).opcode() == Opcode::PHI
+        && next.operand(0).operands().contains(&next)
+        && next
+            .operand(1)
+            .as_u64()
+            .is_some_and(|step| step >= WARP && step.is_power_of_two())
+}
