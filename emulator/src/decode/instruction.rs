@@ -85,11 +85,6 @@ impl<'a> Decode<'a> {
             .ok_or_else(|| Refusal::new("it has no type that is covered"))
     }
 
-    /// Takes the first modifier that is left.
-    pub fn take_next(&mut self) -> Option<&'a str> {
-        (!self.modifiers.is_empty()).then(|| self.modifiers.remove(0))
-    }
-
     /// Takes every modifier that passes `test`, and says whether there was one.
     pub fn take_all(&mut self, test: fn(&str) -> bool) -> bool {
         let before = self.modifiers.len();

@@ -43,8 +43,11 @@ impl Pending {
 }
 
 pub(super) fn decode(d: &mut Decode) -> Decoded {
-    if !d.take("async") || d.take("bulk") {
-        return Err(Refusal::new("bulk and tensor copies are not covered"));
+    if d.take("reduce") || !d.take("async") {
+        return Err(Refusal::new("only `cp.async` is covered"));
+    }
+    if d.take("bulk") {
+        return super::bulk_copy::decode(d);
     }
     let commit: Effect = |context, _| {
         let lanes = context.active();

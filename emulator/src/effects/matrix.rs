@@ -89,7 +89,7 @@ fn row_lanes(matrices: usize) -> Mask {
 }
 
 /// The whole warp makes the access, so its lanes meet before and after it.
-fn as_one_access(
+pub(super) fn as_one_access(
     context: &mut Context<'_>,
     lanes: Mask,
     access: impl FnOnce(&mut Context<'_>) -> Outcome,

@@ -180,6 +180,19 @@ pub(super) fn decode_copy_arrival(d: &mut Decode) -> Decoded {
     d.emit_action(Action::Effect(run), ARRIVES)
 }
 
+/// The end of a bulk copy, which releases its bytes to those who wait for them.
+pub(super) fn decode_bulk_completion(d: &mut Decode, address: usize, bytes: usize) -> Decoded {
+    d.draft.results.push(SINK.into());
+    let space = d.input_address(address, crate::op::AddressSpace::Shared)?;
+    d.draft.op.access = MemoryAccess {
+        scope: Some(Scope::Cluster),
+        releases: true,
+        ..MemoryAccess::plain(space, 8, 1)
+    };
+    d.input(bytes, Type::U32)?;
+    d.emit_action(Action::Effect(run), COMPLETES_BYTES)
+}
+
 fn initialise(context: &mut Context<'_>, op: &Op) -> Outcome {
     let words = context.warp.registers.row(op.slots[1]).map(|count| {
         let count = count as i64 & (FIELD - 1);

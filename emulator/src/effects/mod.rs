@@ -3,6 +3,7 @@
 mod address;
 pub(crate) mod async_copy;
 mod atomic;
+mod bulk_copy;
 pub(crate) mod load_store;
 pub(crate) mod locate;
 mod matrix;
@@ -12,6 +13,7 @@ mod printf;
 pub(crate) mod runtime;
 mod thread;
 pub(crate) mod warp;
+mod wmma;
 
 use crate::decode::Decoder;
 use crate::run::barrier;
@@ -31,6 +33,7 @@ pub(crate) fn decoder(opcode: &str) -> Option<Decoder> {
         "mbarrier" => mbarrier::decode,
         "cp" => async_copy::decode,
         "ldmatrix" | "stmatrix" => matrix::decode,
+        "wmma" => wmma::decode,
         "shfl" => warp::decode_shuffle,
         "vote" => warp::decode_vote,
         "match" => warp::decode_match,

@@ -41,11 +41,12 @@ KERNEL(bulk_store) {
 
 KERNEL(latch) {
     __shared__ int tile[128];
-    __shared__ cuda::latch<cuda::thread_scope_block> written;
-    if (threadIdx.x == 0) new (&written) cuda::latch<cuda::thread_scope_block>(blockDim.x);
+    using Latch = cuda::latch<cuda::thread_scope_block>;
+    __shared__ alignas(Latch) char room[sizeof(Latch)];
+    if (threadIdx.x == 0) new (room) Latch(blockDim.x);
     __syncthreads();
     tile[threadIdx.x] = in[thread()];
-    written.arrive_and_wait();
+    reinterpret_cast<Latch*>(room)->arrive_and_wait();
     out[thread()] = tile[127 - threadIdx.x];
 }
 

@@ -77,6 +77,8 @@ builds! {
     language_for_sm_75: programs::LANGUAGE, nvcc, "-arch=sm_75";
     language_unoptimised: programs::LANGUAGE, nvcc, "-arch=sm_90 -G";
     language_by_nvrtc: programs::LANGUAGE, nvrtc, "-arch=compute_90";
+    modern: programs::MODERN, nvcc, "-arch=sm_90 -lineinfo";
+    tensor_cores: programs::TENSOR, nvcc, "-arch=sm_80 -lineinfo";
     math: library::math(), nvcc, "-arch=sm_90";
     intrinsics_for_sm_75: library::intrinsics(), nvcc, "-arch=sm_75";
     intrinsics_by_nvrtc: library::intrinsics(), nvrtc, "-arch=compute_90";

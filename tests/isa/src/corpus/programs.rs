@@ -357,3 +357,53 @@ pub const LANGUAGE: Program = Program {
         }),
     ],
 };
+
+pub const MODERN: Program = Program {
+    source: include_str!("../../cuda/modern.cu"),
+    kernels: &[
+        ("bulk_load bulk_store latch cache_policies", |x| {
+            per_thread(|i| x[i ^ 127])
+        }),
+        ("semaphore", |x| sums(x, THREADS)),
+        ("wide_and_narrow_atomics", |x| {
+            let (total, largest) = (sum(&x[..THREADS]), *x[..THREADS].iter().max().unwrap());
+            vec![256, total, 256, total, largest, 256]
+        }),
+        ("complex_numbers", |x| {
+            per_thread(|i| x[i].pow(2) - x[256 + i].pow(2))
+        }),
+    ],
+};
+
+fn matrix_product(x: &[i32], [m, n, k]: [usize; 3]) -> Vec<i32> {
+    let element = |row: usize, column: usize| {
+        let products = (0..k).map(|i| (x[row * 32 + i] % 7) * (x[i * 32 + column] % 5));
+        2 * (x[row * 32 + column] % 3) + products.sum::<i32>()
+    };
+    (0..m * 32)
+        .map(|i| {
+            if i % 32 < n {
+                element(i / 32, i % 32)
+            } else {
+                0
+            }
+        })
+        .collect()
+}
+
+pub const TENSOR: Program = Program {
+    source: include_str!("../../cuda/tensor.cu"),
+    kernels: &[
+        ("halves_16_by_16 half_sums_16_by_16 bytes_16_by_16", |x| {
+            matrix_product(x, [16, 16, 16])
+        }),
+        ("halves_32_by_8 bytes_32_by_8", |x| {
+            matrix_product(x, [32, 8, 16])
+        }),
+        ("half_sums_8_by_32 brain_floats_8_by_32", |x| {
+            matrix_product(x, [8, 32, 16])
+        }),
+        ("tensor_floats", |x| matrix_product(x, [16, 16, 8])),
+        ("doubles", |x| matrix_product(x, [8, 8, 4])),
+    ],
+};
