@@ -9,7 +9,7 @@ use super::{
     header, load,
     passes::{self, PASSES},
     program::Program,
-    resources,
+    ptxas_bugs, resources,
     sources::Sources,
 };
 use crate::{
@@ -141,7 +141,7 @@ fn compile(program: &mut Program, steps: &mut Steps, linked: &mut Linked) -> Out
         }
     }
     steps.clock.lap(name);
-    Ok(header::prepend(program, &body))
+    Ok(header::prepend(program, &ptxas_bugs::avoid(&body)))
 }
 
 /// Names each step for the parent, times it, and dumps its result.

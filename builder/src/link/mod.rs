@@ -12,6 +12,7 @@ mod load;
 mod passes;
 mod pointers;
 mod program;
+mod ptxas_bugs;
 mod resources;
 mod sources;
 mod stack;
