@@ -4,6 +4,8 @@
 //! never asks what kind of operand it has. A value sits in the low bits of its lane. The bits above
 //! its type are unspecified, so readers truncate; writers extend to 64 bits by the type's sign.
 
+use std::cell::Cell;
+
 use crate::op::{Op, Slot};
 
 /// Threads in a warp.
@@ -71,8 +73,19 @@ impl Scalar for f64 {
 
 /// A row on cache lines of its own.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 struct Aligned(Row);
+
+impl Aligned {
+    #[inline(always)]
+    fn lanes(row: &Cell<Self>) -> &[Cell<u64>; LANES] {
+        // SAFETY: a cell has the layout of its content, and this is a `Row` with no padding.
+        unsafe { &*std::ptr::from_ref(row).cast() }
+    }
+}
+
+/// The lanes that are computed at once.
+const VECTOR: usize = 8;
 
 /// A warp's registers, with the lanes that run the current instruction.
 pub(crate) struct Registers {
@@ -132,51 +145,54 @@ impl Registers {
 
     /// `slots[0] = f(slots[1])`.
     ///
-    /// The `map` loops are inlined and vectorised, and run `f` on inactive lanes too, so it must be
-    /// cheap and accept any bits. Rare or slow instructions use [`each`](Self::each).
+    /// The `map` loops are inlined and vectorised, so they are for common instructions. Rare or slow
+    /// ones use [`each`](Self::each).
     #[inline(always)]
     pub fn map1<A: Scalar, R: Scalar>(&mut self, op: &Op, f: impl Fn(A) -> R) {
-        let a = self.row(op.slots[1]);
-        let mut result = [0; LANES];
-        for lane in 0..LANES {
-            result[lane] = f(A::from_lane(a[lane])).to_lane();
-        }
-        self.set_row(op.slots[0], &result);
+        self.map(op, |[a]| f(A::from_lane(a)).to_lane());
     }
 
     /// `slots[0] = f(slots[1], slots[2])`.
     #[inline(always)]
     pub fn map2<A: Scalar, B: Scalar, R: Scalar>(&mut self, op: &Op, f: impl Fn(A, B) -> R) {
-        let (a, b) = (self.row(op.slots[1]), self.row(op.slots[2]));
-        let mut result = [0; LANES];
-        for lane in 0..LANES {
-            result[lane] = f(A::from_lane(a[lane]), B::from_lane(b[lane])).to_lane();
-        }
-        self.set_row(op.slots[0], &result);
+        self.map(op, |[a, b]| f(A::from_lane(a), B::from_lane(b)).to_lane());
     }
 
     /// `slots[0] = f(slots[1], slots[2], slots[3])`.
     #[inline(always)]
-    pub fn map3<A: Scalar, B: Scalar, C: Scalar, R: Scalar>(
-        &mut self,
-        op: &Op,
-        f: impl Fn(A, B, C) -> R,
-    ) {
-        let (a, b, c) = (
-            self.row(op.slots[1]),
-            self.row(op.slots[2]),
-            self.row(op.slots[3]),
-        );
-        let mut result = [0; LANES];
-        for lane in 0..LANES {
-            result[lane] = f(
-                A::from_lane(a[lane]),
-                B::from_lane(b[lane]),
-                C::from_lane(c[lane]),
-            )
-            .to_lane();
+    pub fn map3<A: Scalar, B: Scalar, C: Scalar, R: Scalar>(&mut self, op: &Op, f: impl Fn(A, B, C) -> R) {
+        self.map(op, |[a, b, c]| f(A::from_lane(a), B::from_lane(b), C::from_lane(c)).to_lane());
+    }
+
+    #[inline(always)]
+    fn map<const N: usize>(&mut self, op: &Op, f: impl Fn([u64; N]) -> u64) {
+        // Cells, since the result may be one of the inputs.
+        let rows = Cell::from_mut(self.rows.as_mut_slice()).as_slice_of_cells();
+        let row = |index: usize| Aligned::lanes(&rows[usize::from(op.slots[index])]);
+        let (result, mut inputs) = (row(0), [row(0); N]);
+        for (index, input) in inputs.iter_mut().enumerate() {
+            *input = row(index + 1);
         }
-        self.set_row(op.slots[0], &result);
+        let compute = |lane: usize| {
+            let mut values = [0; N];
+            for index in 0..N {
+                values[index] = inputs[index][lane].get();
+            }
+            f(values)
+        };
+        if self.active != Mask::MAX {
+            return lanes_of(self.active).for_each(|lane| result[lane].set(compute(lane)));
+        }
+        // Reading a vector's worth before writing it is what lets the compiler use vectors.
+        for start in (0..LANES).step_by(VECTOR) {
+            let mut values = [0; VECTOR];
+            for (index, value) in values.iter_mut().enumerate() {
+                *value = compute(start + index);
+            }
+            for (index, value) in values.into_iter().enumerate() {
+                result[start + index].set(value);
+            }
+        }
     }
 
     /// The lanes in which `f(a, b)` holds, active or not.
