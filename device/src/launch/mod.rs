@@ -99,7 +99,18 @@ pub fn abort() -> ! {
 /// Call it in any loop that waits for another thread, which may no longer be there.
 #[inline(always)]
 pub fn exit_if_panicked() {
-    if cfg!(target_arch = "nvptx64") && state().has_failed() {
+    if cfg!(target_arch = "nvptx64") && may_panic() && state().has_failed() {
         exit();
     }
+}
+
+/// The builder turns this into `false` in a kernel that is left with no panic.
+#[inline(always)]
+fn may_panic() -> bool {
+    let answer: u32;
+    // SAFETY: it touches no memory.
+    unsafe {
+        ptx!("mov.u32 {}, 1; // olivine:may-panic", out(reg32) answer, options(pure, nomem, nostack));
+    }
+    answer != 0
 }

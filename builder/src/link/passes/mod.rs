@@ -8,6 +8,7 @@ mod bulky_code;
 mod convergent;
 mod entry_attributes;
 mod fuse;
+mod idle_polls;
 mod instruction_set;
 mod known_values;
 mod line_info;
@@ -55,6 +56,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("bit-selects", bit_selects::run),
     ("wide-copies", wide_copies::run),
     ("scoped-atomics", scoped_atomics::run),
+    ("idle-polls", idle_polls::run),
     ("panic-reporters", panics::inline_reporters),
     ("unloadable", unloadable::run),
     ("instruction-set", instruction_set::run),
