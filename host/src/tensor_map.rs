@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use olivine_device::GridConstant;
+use olivine_device::hardware::tma;
 pub use olivine_device::hardware::wgmma::Swizzle;
 
 use crate::driver::TiledTensor;
@@ -9,6 +11,8 @@ use crate::launch::Pack;
 use crate::launch::args::sealed::Arg;
 use crate::memory::{Slice, Span};
 use crate::ordering::Mode;
+use crate::typed::Argument;
+use crate::typed::arguments::sealed::Launch;
 use crate::{AnyBits, Error, ErrorKind, Result};
 
 /// The shape of a tensor of `RANK` (1 to 5) dimensions, and of the tile in which it is copied.
@@ -216,10 +220,15 @@ impl<'a> TensorMap<'a> {
 
 impl Arg for &TensorMap<'_> {
     fn pack<'a>(&'a self, pack: &mut Pack<'a>) {
-        pack.value(&olivine_device::hardware::tma::TensorMap::from_bytes(
-            self.encoded,
-        ));
+        pack.value(&tma::TensorMap::from_bytes(self.encoded));
         pack.uses(self.span, self.mode);
+    }
+}
+
+impl Argument<GridConstant<'static, tma::TensorMap>> for &TensorMap<'_> {
+    fn pack<'a>(&'a self, launch: Launch<'_, 'a>) -> Result<(), String> {
+        Arg::pack(self, launch.pack);
+        Ok(())
     }
 }
 

@@ -151,7 +151,8 @@ unsafe fn look_back<T: AnyBits + Copy>(
             publish(PREFIX, operator.combine(before, total));
             return before;
         }
-        end -= 32;
+        // Lanes that have panicked cast no vote, so the start of the array may have gone unseen.
+        end = end.saturating_sub(32);
     }
 }
 
@@ -160,7 +161,7 @@ unsafe fn look_back<T: AnyBits + Copy>(
 /// # Safety
 /// Both have `len` elements, there is a block for each [`elements_per_block`] or part of it, and
 /// `state` is [`state_len`] zeros.
-#[kernel(block = THREADS, min_blocks = if size_of::<T>() <= 8 { 4 } else { 1 })]
+#[kernel(block = THREADS, min_blocks = match size_of::<T>() { 4 => 4, 0..=8 => 2, _ => 1 })]
 pub unsafe fn scan<T: AnyBits + Copy, O: Operator<T>>(
     operator: O,
     input: *const T,

@@ -125,6 +125,12 @@ impl Function {
         self.0.max_threads
     }
 
+    /// Whether the kernel has a panic, such as a bounds check, that the compiler could not rule out.
+    /// A kernel that synchronises its grid counts as one that has.
+    pub fn can_panic(&self) -> bool {
+        self.needs().watch
+    }
+
     /// Asks the driver about the compiled kernel.
     pub fn attribute(&self, attribute: FunctionAttribute) -> Result<i32> {
         let driver = self.device().driver();

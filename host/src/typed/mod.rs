@@ -20,7 +20,7 @@
 //!
 //! [`Module::kernel`]: crate::Module::kernel
 
-mod arguments;
+pub(crate) mod arguments;
 mod header;
 mod kernel;
 mod matrix;

@@ -2,7 +2,9 @@
 
 use std::any::TypeId;
 
-use olivine::{Buffer, LaunchConfig, Result, Slice, Stream, Swizzle, TensorLayout, TensorMap};
+use olivine::{
+    Buffer, Function, LaunchConfig, Result, Slice, Stream, Swizzle, TensorLayout, TensorMap,
+};
 use olivine_algorithms_kernels::gemm::{
     self as kernels, OUTPUT_TILE, Problem, SQUARE, Strides, THREADS,
 };
@@ -85,26 +87,40 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             layout: *layout,
         });
 
+        let function = match plan.kernel {
+            Kernel::Fma => self
+                .algorithms
+                .function(Family::Gemm, kernels::with_fma::<T, C, E>),
+            Kernel::FmaSkinny => self
+                .algorithms
+                .function(Family::Gemm, kernels::with_fma_skinny::<T, C, E>),
+            Kernel::Mma => self
+                .algorithms
+                .function(Family::Gemm, kernels::with_mma::<T, C, E>),
+            Kernel::Wgmma => self
+                .algorithms
+                .function(Family::Gemm, kernels::with_wgmma::<T, C, E>),
+        }?;
         let Plan {
             splits,
             split_length,
             ..
         } = plan;
+        // A thread that panics would leave its warpgroup short, with copies still under way.
+        let deferred = splits > 1 || (plan.kernel == Kernel::Wgmma && function.can_panic());
         self.problem = Problem {
             a: strides(a.layout),
             b: strides(b.layout),
             k,
             splits,
             split_length,
+            deferred,
             ..self.problem
         };
-        let mut partial_sums = self.stream.alloc(if splits > 1 {
-            splits as usize * m as usize * n as usize
-        } else {
-            0
-        })?;
-        self.multiply(plan, a, b, &mut partial_sums)?;
-        if splits > 1 {
+        let len = splits as usize * m as usize * n as usize;
+        let mut partial_sums = self.stream.alloc(if deferred { len } else { 0 })?;
+        self.multiply(&function, plan, a, b, &mut partial_sums)?;
+        if deferred {
             self.finish::<T>(&partial_sums)
         } else {
             Ok(())
@@ -113,26 +129,18 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
 
     fn multiply<T: Element>(
         &mut self,
+        function: &Function,
         plan: Plan,
         a: MatrixRef<'_, T>,
         b: MatrixRef<'_, T>,
         partial_sums: &mut Slice<f32>,
     ) -> Result<()> {
         let Self {
-            algorithms,
             stream,
             problem,
             epilogue,
             ..
         } = *self;
-        let function = match plan.kernel {
-            Kernel::Fma => algorithms.function(Family::Gemm, kernels::with_fma::<T, C, E>),
-            Kernel::FmaSkinny => {
-                algorithms.function(Family::Gemm, kernels::with_fma_skinny::<T, C, E>)
-            }
-            Kernel::Mma => algorithms.function(Family::Gemm, kernels::with_mma::<T, C, E>),
-            Kernel::Wgmma => algorithms.function(Family::Gemm, kernels::with_wgmma::<T, C, E>),
-        }?;
         let geometry = plan.kernel.geometry();
         let blocks =
             u32::try_from(plan.blocks(problem.m, problem.n, stream.sm_count())).unwrap_or(u32::MAX);
@@ -164,7 +172,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             );
             // SAFETY: the matrices were checked against their buffers and each other, and packed if
             // the kernel needs it. The launch has the kernel's geometry.
-            return unsafe { stream.launch(&function, config, arguments) };
+            return unsafe { stream.launch(function, config, arguments) };
         }
         let a = TensorMap::new(a.elements, tensor(a.layout, [SQUARE; 2]))?;
         let b = TensorMap::new(b.elements, tensor(b.layout, [SQUARE; 2]))?;
@@ -174,7 +182,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             layout: self.c.layout,
         };
         let c_is_mapped = problem.plain
-            && problem.splits == 1
+            && !problem.deferred
             && TypeId::of::<C>() == TypeId::of::<T>()
             && c.layout.column_stride == 1
             && problem.n.is_multiple_of(8)
@@ -189,14 +197,14 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             if c_is_mapped {
                 let c = TensorMap::new_mut(self.c.elements, tensor(self.c.layout, OUTPUT_TILE))?;
                 stream.launch(
-                    &function,
+                    function,
                     config,
                     (&a, &b, &c, problem, epilogue, 0u64, bias, partial_sums),
                 )
             } else {
                 let c = self.c.elements.as_kernel_ptr();
                 stream.launch(
-                    &function,
+                    function,
                     config,
                     (&a, &b, &a, problem, epilogue, c, bias, partial_sums),
                 )

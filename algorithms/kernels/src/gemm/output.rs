@@ -169,7 +169,7 @@ impl<C: Element, E: Epilogue> Output<C, E> {
         let rows = STRIP_ROWS.min(p.m - row);
         // SAFETY: reads are within the strip, and other accesses stop at the last row of C.
         unsafe {
-            if p.splits > 1 {
+            if p.deferred {
                 let first = self.partial_sum(split, row, column);
                 copy_column(strip, x, rows, first, p.n as usize, |sum| sum);
             } else if p.plain {

@@ -40,8 +40,7 @@ pub struct Problem {
     pub m: u32,
     pub n: u32,
     pub k: u32,
-    /// Into how many parts k is cut. With more than one, kernels write `splits` dense m × n
-    /// matrices of partial sums, and `finish` writes C.
+    /// Into how many parts k is cut. With more than one, C is [deferred](Self::deferred).
     pub splits: u32,
     /// The length of each part but the last: a multiple of [`K_GRAIN`].
     pub split_length: u32,
@@ -49,6 +48,8 @@ pub struct Problem {
     pub beta: f32,
     /// Whether the host has turned the caller's product into its transpose.
     pub transposed: bool,
+    /// Whether kernels write `splits` dense m × n matrices of partial sums, and leave C to `finish`.
+    pub deferred: bool,
     pub has_bias: bool,
     /// Whether the result is `alpha × A × B` and no more.
     pub plain: bool,
