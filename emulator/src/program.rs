@@ -35,6 +35,7 @@ pub(crate) struct Program {
     pub frames_bytes: u64,
     /// Whether threads of different blocks can order their accesses, or see each other's.
     pub blocks_communicate: bool,
+ pub has_barriers: bool,
 }
 
 /// What a read-only row holds.

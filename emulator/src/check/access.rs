@@ -6,7 +6,7 @@ use super::clock::Clock;
 use super::definedness::{self, Cause, Undefined, Use};
 use super::race::{Access, Observer};
 use super::shadow::Shadow;
-use super::{describe, ordering, results};
+use super::{coalesced, describe, ordering, results};
 use crate::effects::locate::{Region, Target};
 use crate::effects::{low_bytes, sign_extend};
 use crate::fault::Outcome;
@@ -97,6 +97,18 @@ fn for_each_part(
     }
 }
 
+/// The view of the warp's first lane, without what it has acquired.
+#[inline(always)]
+pub(super) fn observer<'a>(context: &Context<'a>, op: &Op, writes: bool) -> Option<Observer<'a>> {
+    let (grid, blocks, warp) = (context.grid, &context.cluster.blocks, &*context.warp);
+    let block = &blocks[warp.rank];
+    let access = Access::new(block.agent, block.time, context.pc, writes, op.access.scope);
+    let mut observer = Observer::new(access.by_thread(warp.thread(0)), grid.event.as_deref()?, &grid.device.history);
+    (observer.block_floor, observer.warp_floor) = (block.floor, warp.floor);
+    observer.cluster = blocks[0].agent..blocks[0].agent + blocks.len() as u32;
+    Some(observer)
+}
+
 /// Records the access in the shadows, and then calls `then` on each while it is still locked.
 fn record(
     context: &mut Context<'_>,
@@ -105,25 +117,13 @@ fn record(
     writes: bool,
     then: &mut dyn FnMut(&mut Warp, Part<'_>),
 ) -> Outcome {
-    let grid = context.grid;
-    let Some(event) = grid.event.as_deref() else {
-        return Ok(());
-    };
-    let (blocks, warp) = (&context.cluster.blocks, &*context.warp);
-    let block = &blocks[warp.rank];
-    let access = Access::new(block.agent, block.time, context.pc, writes, op.access.scope)
-        .by_thread(warp.thread(0));
-    let (floors, cluster) = (
-        (block.floor, warp.floor),
-        blocks[0].agent..blocks[0].agent + blocks.len() as u32,
-    );
+    let Some(observer) = observer(context, op, writes) else { return Ok(()) };
+    let (grid, access) = (context.grid, observer.access);
     let size = op.access.size();
     let needs_lockstep =
         op.access.volatile_data && !writes && matches!(target.region, Region::Shared { .. });
     let outcome = for_each_part(context, target, target.lanes, &mut |warp, part| {
-        let mut observer = Observer::new(access, event, &grid.device.history);
-        (observer.block_floor, observer.warp_floor, observer.cluster) =
-            (floors.0, floors.1, cluster.clone());
+        let mut observer = observer.clone();
         // Two lanes that read the same bytes stand for any more: a later writer differs from one.
         let (mut previous, mut repeats) = (u64::MAX, 0);
         for lane in lanes_of(part.lanes) {
@@ -259,7 +259,13 @@ impl Loader<'_> {
     }
 }
 
+#[inline(always)]
 pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
+    context.warp.definedness.define(op.results(), target.lanes);
+    if coalesced::try_access(context, op, target, false) { Ok(()) } else { load_by_lane(context, op, target) }
+}
+
+fn load_by_lane(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
     let loader = Loader {
         op,
         target,
@@ -267,7 +273,6 @@ pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outco
         pc: context.pc,
     };
     let warp = &mut *context.warp;
-    warp.definedness.define(op.results(), target.lanes);
     if let (Region::Local, Some(undefined)) = (target.region, &warp.stacks.undefined) {
         loader.load(&mut warp.definedness, undefined, target.lanes, 0);
         return Ok(());
@@ -328,6 +333,9 @@ pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outc
         lanes_of(target.lanes).for_each(|lane| warp.last_stores[lane] = context.pc + 1);
     }
     let spoiled = warp.definedness.lanes_of_any(&op.inputs()[1..]) & target.lanes;
+    if spoiled == 0 && coalesced::try_access(context, op, target, true) {
+        return Ok(());
+    }
     record(context, op, target, true, &mut |warp, part| {
         if part.tracks_definedness && (spoiled != 0 || part.shadow.undefined_bits().is_some()) {
             store_bits(

@@ -115,12 +115,11 @@ pub(crate) fn check_completed_barrier(
 
 /// Remembers the last stores of the lanes that return from the kernel.
 pub(crate) fn note_return(context: &mut Context<'_>) {
+        if !context.grid.checks || !context.grid.program.has_barriers {
+        return;
+    }
     let mut previous = 0;
-    for lane in lanes_of(if context.grid.checks {
-        context.active()
-    } else {
-        0
-    }) {
+    for lane in lanes_of(context.active()) {
         let (store, thread) = (context.warp.last_stores[lane], context.warp.thread(lane));
         if store != 0 && store != std::mem::replace(&mut previous, store) {
             let known = &mut context.block().returned_after;

@@ -6,11 +6,13 @@
 
 pub(crate) mod access;
 mod clock;
+mod coalesced;
 pub(crate) mod definedness;
 pub(crate) mod describe;
 pub(crate) mod divergence;
 pub(crate) mod history;
 pub(crate) mod ordering;
+mod plane;
 mod race;
 pub(crate) mod results;
 pub(crate) mod shadow;

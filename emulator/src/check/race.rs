@@ -29,7 +29,9 @@ const OBSERVED: u32 = 1 << 11;
 const JOINT: u32 = OBSERVED;
 const SCOPE_SHIFT: u32 = 12;
 const STRONG: u32 = 3 << SCOPE_SHIFT;
-const PC_SHIFT: u32 = 14;
+/// It stands for the accesses of all 32 lanes of a warp, side by side in one cell.
+const STRIPED: u32 = 1 << 14;
+const PC_SHIFT: u32 = 15;
 const UNKNOWN_PC: u32 = u32::MAX >> PC_SHIFT;
 
 impl Access {
@@ -82,6 +84,16 @@ impl Access {
         }
     }
 
+    /// The access of the whole warp whose first lane makes this one.
+    pub fn striped(self) -> Self {
+        Self { bits: self.bits | STRIPED, ..self }
+    }
+
+    /// One lane's part of a striped access. Any other access is the same for all lanes.
+    pub fn of_lane(self, lane: usize) -> Self {
+        if self.bits & STRIPED == 0 { self } else { Self { bits: self.bits & !STRIPED | lane as u32, ..self } }
+    }
+
     pub fn same_thread(self, other: Access) -> bool {
         self.agent == other.agent && self.thread() == other.thread()
     }
@@ -118,6 +130,7 @@ pub(crate) mod key {
 }
 
 /// What the thread or copy that makes an access knows to have happened before it.
+#[derive(Clone)]
 pub(crate) struct Observer<'a> {
     pub access: Access,
     /// Its block's accesses before this time are ordered, by a barrier.
@@ -150,6 +163,18 @@ impl<'a> Observer<'a> {
             settled,
             recent,
         }
+    }
+
+    /// Whether `earlier` happens before this access whichever lanes made the two, as far as that is
+    /// quick to tell. If both are striped in cells of one size, each lane meets only itself.
+    #[inline(always)]
+    pub fn warp_follows(&self, earlier: Access, same_cells: bool) -> bool {
+        if earlier.agent != self.access.agent {
+            return earlier.agent < self.settled;
+        }
+        let lanes_match = same_cells && earlier.bits & self.access.bits & STRIPED != 0;
+        earlier.time < self.block_floor
+            || ((earlier.bits ^ self.access.bits) & WARP == 0 && (lanes_match || earlier.time < self.warp_floor))
     }
 
     /// Whether `earlier` happens before this access.

@@ -2,19 +2,20 @@
 //!
 //! Each cell keeps its last weak write, and two of its other accesses: reads and strong writes. When
 //! more than two are unordered, those furthest apart are kept. So a race with a forgotten read can
-//! be missed, but none is made up. Cells are as wide as the accesses made so far allow.
+//! be missed, but none is made up. 
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::clock::Clock;
+use super::plane::{Plane, WHOLE};
 use super::race::{Access, Observer};
 use crate::op::Scope;
 
 pub(crate) struct Shadow {
     len: usize,
-    writes: Plane<Access>,
-    others: Plane<[Access; 2]>,
+    writes: Plane<1>,
+    others: Plane<2>,
     undefined: Undefined,
     /// What was released through each offset, for each scope and the block or cluster that it means.
     pub releases: BTreeMap<(usize, Scope, u32), Clock>,
@@ -27,78 +28,10 @@ enum Undefined {
     Bits(Box<[u8]>),
 }
 
-/// One cell for each `1 << shift` bytes, or no cells before the first access.
-struct Plane<T> {
-    shift: u32,
-    cells: Vec<T>,
-}
-
-/// A shift at which one cell covers any shadow.
-const WHOLE: u32 = 31;
-
-impl<T: Copy + Default> Plane<T> {
-    fn new() -> Self {
-        Self {
-            shift: WHOLE + 1,
-            cells: Vec::new(),
-        }
-    }
-
-    fn clear(&mut self) {
-        self.shift = WHOLE + 1;
-        self.cells.clear();
-    }
-
-    #[inline(always)]
-    fn indices(&self, bytes: &Range<usize>) -> Range<usize> {
-        (bytes.start as u64 >> self.shift) as usize
-            ..((bytes.end as u64 - 1) >> self.shift) as usize + 1
-    }
-
-    #[inline(always)]
-    fn touched_by(&self, bytes: &Range<usize>) -> &[T] {
-        self.cells.get(self.indices(bytes)).unwrap_or_default()
-    }
-
-    /// The cells of a range whose ends are multiples of `1 << shift`.
-    #[inline(always)]
-    fn exactly(&mut self, bytes: &Range<usize>, shift: u32, len: usize) -> &mut [T] {
-        if shift < self.shift {
-            self.refine(shift, len);
-        }
-        let indices = self.indices(bytes);
-        &mut self.cells[indices]
-    }
-
-    #[cold]
-    fn refine(&mut self, shift: u32, len: usize) {
-        let count = len.div_ceil(1 << shift);
-        if self.cells.len() <= 1 {
-            self.cells
-                .resize(count, self.cells.first().copied().unwrap_or_default());
-        } else {
-            self.cells = (0..count)
-                .map(|index| self.cells[index >> (self.shift - shift)])
-                .collect();
-        }
-        self.shift = shift;
-    }
-}
-
 impl Shadow {
     pub fn new(len: usize, defined: bool) -> Self {
-        let undefined = if defined {
-            Undefined::None
-        } else {
-            Undefined::All
-        };
-        Self {
-            len,
-            writes: Plane::new(),
-            others: Plane::new(),
-            undefined,
-            releases: BTreeMap::new(),
-        }
+        let undefined = if defined { Undefined::None } else { Undefined::All };
+        Self { len, writes: Plane::new(len), others: Plane::new(len), undefined, releases: BTreeMap::new() }
     }
 
     /// Forgets everything, for a new block's shared memory.
@@ -112,100 +45,83 @@ impl Shadow {
     /// Records the observer's access to `bytes`, whose ends are multiples of `1 << shift`, or returns
     /// the access that it races with.
     #[inline(always)]
-    pub fn access(
-        &mut self,
-        observer: &mut Observer<'_>,
-        bytes: Range<usize>,
-        shift: u32,
-    ) -> Result<(), Access> {
+    pub fn access(&mut self, observer: &mut Observer<'_>, bytes: Range<usize>, shift: u32) -> Result<(), Access> {
         let access = observer.access;
+        check_plane(&mut self.writes, observer, &bytes)?;
+        if access.writes() {
+            check_plane(&mut self.others, observer, &bytes)?;
+        }
         if access.writes() && !access.is_strong() {
-            for &other in self.others.touched_by(&bytes).as_flattened() {
-                check(observer, other)?;
-            }
-            for write in self.writes.exactly(&bytes, shift, self.len) {
-                check(observer, *write)?;
-                *write = access;
-            }
+            self.writes.exactly(&bytes, shift).iter_mut().for_each(|cell| *cell = [access]);
             return Ok(());
         }
-        for &write in self.writes.touched_by(&bytes) {
-            check(observer, write)?;
-        }
-        for pair in self.others.exactly(&bytes, shift, self.len) {
+        for pair in self.others.exactly(&bytes, shift) {
             if access.writes() || pair[0].writes() {
                 record_beside_strong_write(observer, pair)?;
             } else {
-                record_read(observer, pair);
+                record_read(pair, access, |earlier| observer.follows(earlier));
             }
         }
         Ok(())
     }
 
+    /// Records a whole warp's weak access to an aligned stripe of `1 << shift` bytes, if it is plain
+    /// to see that there is no race. If not, its lanes must be recorded one by one.
+    #[inline(always)]
+    pub fn try_stripe(&mut self, observer: &Observer<'_>, start: usize, shift: u32) -> bool {
+        let (access, bytes) = (observer.access, start..start + (1 << shift));
+        let (same_writes, same_others) = (self.writes.shift == shift, self.others.shift == shift);
+        let is_harmless = |other: &Access| !(access.writes() || other.writes()) || observer.warp_follows(*other, same_others);
+        if !self.writes.touched_by(&bytes).iter().all(|&write| observer.warp_follows(write, same_writes))
+            || !self.others.touched_by(&bytes).iter().all(is_harmless)
+        {
+            return false;
+        }
+        if access.writes() {
+            return self.writes.stripe(start, shift).map(|cell| *cell = [access]).is_some();
+        }
+        let pair = self.others.stripe(start, shift);
+        pair.map(|pair| record_read(pair, access, |earlier| observer.warp_follows(earlier, true))).is_some()
+    }
+
     /// As [`access`](Self::access), for a copy's range of any length.
-    pub fn transfer(
-        &mut self,
-        observer: &mut Observer<'_>,
-        bytes: Range<usize>,
-    ) -> Result<(), Access> {
+    pub fn transfer(&mut self, observer: &mut Observer<'_>, bytes: Range<usize>) -> Result<(), Access> {
         let end = if bytes.end == self.len { 0 } else { bytes.end };
         let shift = (bytes.start | end).trailing_zeros().min(WHOLE);
         self.access(observer, bytes, shift)?;
         if shift == WHOLE && observer.access.writes() {
             // All that came before is ordered before this write, so the cells can be wide again.
             let undefined = std::mem::replace(&mut self.undefined, Undefined::None);
-            *self = Self {
-                undefined,
-                ..Self::new(self.len, true)
-            };
-            self.writes
-                .exactly(&(0..self.len), WHOLE, self.len)
-                .fill(observer.access);
+            *self = Self { undefined, ..Self::new(self.len, true) };
+            self.writes.exactly(&(0..self.len), WHOLE).fill([observer.access]);
         }
         Ok(())
     }
 
-    /// Any access to this memory that is not ordered before the observer.
+    /// Any access to this memory that is not ordered before the observer, which is no kernel's.
     pub fn unordered(&self, observer: &mut Observer<'_>) -> Option<(usize, Access)> {
-        let writes = self
-            .writes
-            .cells
-            .iter()
-            .enumerate()
-            .map(|(index, &write)| (index << self.writes.shift, write));
+        let writes = self.writes.cells.iter().enumerate().map(|(index, &[write])| (index << self.writes.shift, write));
         let others = self.others.cells.as_flattened().iter().enumerate();
         let others = others.map(|(index, &other)| ((index / 2) << self.others.shift, other));
-        writes
-            .chain(others)
-            .find(|&(_, access)| !observer.follows(access))
+        writes.chain(others).find(|&(_, access)| !observer.follows(access))
     }
 
     /// Whether the thread of `access` made the last weak write, or the last strong one, to a byte.
-    pub fn last_written_by(&self, offset: usize, access: Access) -> bool {
+    pub fn last_written_by(&mut self, offset: usize, access: Access) -> bool {
+        self.writes.unstripe();
         let byte = offset..offset + 1;
-        let mut recorded = self
-            .writes
-            .touched_by(&byte)
-            .iter()
-            .chain(self.others.touched_by(&byte).as_flattened());
+        let mut recorded = self.writes.touched_by(&byte).iter().chain(self.others.touched_by(&byte));
         recorded.any(|other| other.writes() && other.same_thread(access))
     }
 
     /// Notes that more lanes made the weak write that was just recorded.
     pub fn mark_joint(&mut self, bytes: Range<usize>) {
-        let indices = self.writes.indices(&bytes);
-        self.writes.cells[indices]
-            .iter_mut()
-            .for_each(|write| *write = write.joint());
+        self.writes.exactly(&bytes, WHOLE).iter_mut().for_each(|[write]| *write = write.joint());
     }
 
     /// The last strong write to a byte.
     pub fn strong_write(&self, offset: usize) -> Option<Access> {
-        self.others
-            .touched_by(&(offset..offset + 1))
-            .first()
-            .map(|pair| pair[0])
-            .filter(|access| access.writes())
+        self.others.touched_by(&(offset..offset + 1)).first().copied().filter(|access| access.writes())
     }
 
     /// The uninitialised bits, unless there are none.
@@ -256,16 +172,18 @@ fn check(observer: &mut Observer<'_>, earlier: Access) -> Result<(), Access> {
 }
 
 #[inline(always)]
-fn record_read(observer: &mut Observer<'_>, pair: &mut [Access; 2]) {
-    let access = observer.access;
-    let index = if observer.follows(pair[0]) {
-        0
-    } else {
-        usize::from(
-            pair[0].distance(access) >= pair[0].distance(pair[1]) || observer.follows(pair[1]),
-        )
-    };
-    pair[index] = access;
+fn check_plane<const N: usize>(plane: &mut Plane<N>, observer: &mut Observer<'_>, bytes: &Range<usize>) -> Result<(), Access> {
+    if plane.touched_by(bytes).iter().all(|&earlier| observer.warp_follows(earlier, false)) {
+        return Ok(());
+    }
+    plane.unstripe();
+    plane.touched_by(bytes).iter().try_for_each(|&earlier| check(observer, earlier))
+}
+
+#[inline(always)]
+fn record_read(pair: &mut [Access; 2], access: Access, mut follows: impl FnMut(Access) -> bool) {
+    let keeps_first = !follows(pair[0]) && (pair[0].distance(access) >= pair[0].distance(pair[1]) || follows(pair[1]));
+    pair[usize::from(keeps_first)] = access;
 }
 
 /// A strong write lives in a pair's first place. It stands for the strong writes before it: an

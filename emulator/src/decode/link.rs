@@ -62,7 +62,7 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
             op
         },
     );
-    let ops = ops.collect();
+    let ops: Vec<_> = ops.collect();
     builder
         .branch_tables
         .iter_mut()
@@ -74,8 +74,7 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
         .iter()
         .map(|file| (file.index, file.path.clone()))
         .collect();
-    Ok(Program {
-        ops,
+    Ok(Program { has_barriers: ops.iter().any(|op| matches!(op.action, Action::Barrier)), ops,
         listing: Arc::new(Listing {
             kernel: builder.kernel_name,
             ptx: image.text.clone(),

@@ -52,8 +52,9 @@ pub(crate) fn for_each_target(
         definedness::require(context, address, Use::Address)?;
     }
     let mut left = context.active();
+    let mut target = Target { region: Region::Local, lanes: 0, data: std::ptr::null_mut(), offsets: [0; LANES] };
     while left != 0 {
-        let target = locate(context, op, left, writes)?;
+        locate(context, op, left, writes, &mut target)?;
         left &= !target.lanes;
         f(context, &target)?;
     }
@@ -79,7 +80,7 @@ fn window_of(space: AddressSpace) -> (u64, u64) {
 
 /// The region of the first of `lanes`, with those of them whose access to it is good.
 #[inline(always)]
-fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outcome<Target> {
+fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool, target: &mut Target) -> Outcome {
     let first = lanes.trailing_zeros() as usize % LANES;
     let Some(Bounds {
         region,
@@ -101,7 +102,7 @@ fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outc
         .warp
         .registers
         .row(op.slots[usize::from(op.results) % op.slots.len()]);
-    let (start, mut offsets) = (start.wrapping_sub(base), [0; LANES]);
+    let (start, offsets) = (start.wrapping_sub(base), &mut target.offsets);
     // An offset is bad if it, or the room after it, is negative. Both tests are kept in sign bits,
     // and the addresses' low bits with them, so that the loop vectorises.
     let (mut signs, mut low_bits) = (0, 0);
@@ -112,16 +113,11 @@ fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool) -> Outc
         signs |= offsets[lane] | last.wrapping_sub(offsets[lane]);
         low_bits |= address;
     }
-    let mut target = Target {
-        region,
-        lanes,
-        data,
-        offsets,
-    };
+    (target.region, target.lanes, target.data) = (region, lanes, data);
     if signs as i64 <= -1 || low_bits & (size - 1) != 0 || matches!(region, Region::Local) {
-        sort_out(context, op, &mut target, start, len, writes)?;
+        sort_out(context, op, target, start, len, writes)?;
     }
-    Ok(target)
+    Ok(())
 }
 
 /// Keeps the lanes whose access is good, one by one, and fails if the first is not.
@@ -166,6 +162,7 @@ struct Bounds {
 }
 
 /// The region that a lane's address is in, if the instruction may access it.
+#[inline(always)]
 fn bounds(context: &mut Context<'_>, op: &Op, lane: usize, writes: bool) -> Option<Bounds> {
     let address = generic_address(context, op, lane);
     let whole_words = op.access.in_swap_loop;

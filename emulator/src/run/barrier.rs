@@ -290,7 +290,7 @@ pub(super) fn warp_ended(context: &mut Context<'_>) -> Outcome {
     barrier.live_warps -= 1;
     barrier.arrived_warps -= u32::from(context.warp.cluster_phase > barrier.phase);
     barrier.complete();
-    for number in 0..16 {
+ for number in 0..if context.grid.program.has_barriers { 16 } else { 0 } {
         if context.block().barriers[number].arrived_warps > 0 {
             complete(context, number)?;
         }

@@ -119,6 +119,24 @@ fn conflicting_accesses_are_found_at_any_size() {
 }
 
 #[test]
+fn whole_warps_side_by_side_are_told_apart_by_lane() {
+    let (write, read) = ("st.global.u32 [%mine], %t;", "ld.global.u32 %r0, [%mine];");
+    let at = |index: &str, size: u32, access: &str| format!("{index}; mad.wide.u32 %d0, %r1, {size}, %out; {access};");
+    let narrower = at("mov.u32 %r1, %t", 2, "ld.global.u16 %r0, [%d0]");
+    let neighbour = at("xor.b32 %r1, %t, 1", 4, "ld.global.u32 %r0, [%d0]");
+    let other_warp = at("xor.b32 %r1, %t, 32", 4, "ld.global.u32 %r0, [%d0]");
+    let one_lane = "setp.eq.u32 %p0, %t, 0; @%p0 ld.global.u32 %r0, [%out+20];";
+    for other in [&narrower, &neighbour, &other_warp, one_lane, "ld.global.u32 %r0, [%out];"] {
+        case(1, 64, &format!("{write} {other}")).is_found(Race, "data race");
+        case(1, 64, &format!("{other} {write}")).is_found(Race, "data race");
+        case(1, 64, &format!("{other} bar.sync 0; {write} {read} bar.sync 0; {other}")).gives(|i| i);
+    }
+    let own_word = "setp.eq.u32 %p0, %t, 5; @%p0 st.global.u8 [%mine], 5;";
+    case(1, 64, &format!("{read} {write} {read} {own_word} {write}")).gives(|i| i);
+    case(1, 64, &format!("{write} {one_lane}")).is_found(Race, "thread (5, 0, 0) writes");
+}
+
+#[test]
 fn a_write_races_with_any_one_of_many_readers() {
     for writer in [0, 1, 31, 32, 63, 64, 127] {
         let body = format!(
