@@ -1,4 +1,34 @@
 //! Launch GPU kernels on green-context partitions of an NVIDIA GPU, or on an emulator.
+//!
+//! ```
+//! use olivine::{Device, LaunchConfig};
+//! # let ptx = include_str!("../examples/double.ptx");
+//!
+//! let device = Device::emulator()?; // or new(ordinal), auto()
+//! let double = device.load_ptx_text(ptx)?.get_func("double")?;
+//! let mut values = device.htod_copy(&[1u32, 2, 3])?;
+//!
+//! let partitions = device.partition(&[16, 8])?;
+//! let stream = partitions[0].stream()?;
+//! // SAFETY: the kernel takes one slice of `u32`, and stays within it.
+//! unsafe { stream.launch(&double, LaunchConfig::for_len(3), (&mut values,))? };
+//! assert_eq!(device.dtoh_copy(&values)?, [2, 4, 6]);
+//! # Ok::<(), olivine::Error>(())
+//! ```
+//!
+//! Borrows order the work: `&mut values` above is why the copy waits for the kernel, although they
+//! are on different streams. Everything can be used from any thread, and dropped in any order.
+//!
+//! | for | see |
+//! |---|---|
+//! | opening a GPU or an emulator | [`Device`], [`EmulatorOptions`] |
+//! | splitting its SMs | [`Device::partition`], [`partition`] |
+//! | memory | [`Buffer`], [`Slice`], [`HostBuffer`], [`DynBuffer`] |
+//! | Rust kernels, with no `unsafe` | [`Module::kernel`], [`typed`] |
+//! | any other kernel | [`Module::get_func`], [`Stream::launch`], [`nvrtc`] |
+//! | waiting and timing | [`Stream`], [`Event`], [`Completion`] |
+//! | replaying work | [`Stream::capture`] |
+//! | other CUDA libraries | [`Stream::lend`] |
 
 mod device;
 mod driver;
@@ -36,3 +66,6 @@ pub use stream::{Completion, Event, Graph, Lendable, Priority, Rows, Stream};
 #[doc(no_inline)]
 pub use typed::Kernel;
 pub use tensor_map::{Swizzle, TensorLayout, TensorMap};
+
+#[cfg(doctest)]
+mod compile_fail;

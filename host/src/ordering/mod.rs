@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 
 pub(crate) use marks::{Mark, RawEvent};
 pub(crate) use queue::{Operation, Queue, WatchedKernel, Watching};
-pub(crate) use reports::Reports;
+pub(crate) use reports::{Listener, Reports};
 pub(crate) use tracker::Resource;
 
 type QueueId = u64;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::marks::Marks;
 use super::tracker::tracker;
-use super::{Frontier, Mark, Point, QueueId, Reports, Touch};
+use super::{Frontier, Listener, Mark, Point, QueueId, Reports, Touch};
 use crate::device::Context;
 use crate::driver::{DriverResult, StreamHandle};
 use crate::panics::Watch;
@@ -378,6 +378,11 @@ impl Queue {
     /// Returns, once, the first panic among the operations up to `seq`, which are confirmed.
     pub(crate) fn report(&self, seq: u64) -> Result<()> {
         self.reports.take_through(self.id, seq).map_or(Ok(()), Err)
+    }
+
+    /// Catches the first panic up to `seq` that no call has returned by now.
+    pub(crate) fn listen(&self, seq: u64) -> Listener {
+        self.reports.listen(self.id, seq)
     }
 
     /// Lets go of the stream, to which nothing more is submitted. `drained` says how it ended.

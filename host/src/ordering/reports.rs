@@ -1,29 +1,48 @@
 //! Errors that no call has returned yet: kernels' panics, and failures in `Drop`.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::QueueId;
 use crate::Error;
 use crate::sync::lock;
 
+/// A stream keeps no more unreported panics than this: its first ones, and its last.
+const MOST_PER_QUEUE: usize = 64;
+
+/// An operation, by its queue and its number. Without one, a report is for the default stream.
+type Origin = Option<(QueueId, u64)>;
+
 struct Report {
-    /// The operation that failed. Without one, the report is for the default stream.
-    origin: Option<(QueueId, u64)>,
+    origin: Origin,
     error: Error,
 }
 
 impl Report {
-    fn queue(&self) -> Option<QueueId> {
-        self.origin.map(|(queue, _)| queue)
+    /// Whether it comes from the same queue as `point`, and from no later operation.
+    fn is_within(&self, point: Origin) -> bool {
+        match (self.origin, point) {
+            (Some((queue, seq)), Some((other, through))) => queue == other && seq <= through,
+            (origin, point) => origin == point,
+        }
     }
 }
 
-/// One context's errors in waiting: at most the first for each stream.
+/// Holds the first panic up to some point of a stream, even if another call has returned it since.
+pub(crate) type Listener = Arc<OnceLock<Error>>;
+
+#[derive(Default)]
+struct Lists {
+    /// Those of one queue are in order.
+    waiting: Vec<Report>,
+    listeners: Vec<(Origin, Weak<OnceLock<Error>>)>,
+}
+
+/// One context's errors in waiting.
 #[derive(Default)]
 pub(crate) struct Reports {
-    waiting: Mutex<Vec<Report>>,
-    any: AtomicBool,
+    lists: Mutex<Lists>,
+    any_waiting: AtomicBool,
 }
 
 impl Reports {
@@ -32,40 +51,63 @@ impl Reports {
         self.add(None, error);
     }
 
-    pub(super) fn add(&self, origin: Option<(QueueId, u64)>, error: Error) {
+    pub(super) fn add(&self, origin: Origin, error: Error) {
         let report = Report { origin, error };
-        let mut waiting = lock(&self.waiting);
-        if waiting.iter().all(|other| other.queue() != report.queue()) {
-            waiting.push(report);
-            self.any.store(true, Ordering::Release);
+        let Lists { waiting, listeners } = &mut *lock(&self.lists);
+        let interested = listeners.iter().filter(|(point, _)| report.is_within(*point));
+        for listener in interested.filter_map(|(_, listener)| listener.upgrade()) {
+            listener.get_or_init(|| report.error.clone());
         }
+        let mut earlier = waiting.iter_mut().filter(|other| other.is_within(origin));
+        match earlier.nth(MOST_PER_QUEUE - 1) {
+            Some(last) => *last = report,
+            None => waiting.push(report),
+        }
+        self.any_waiting.store(true, Ordering::Release);
     }
 
+    pub(super) fn listen(&self, queue: QueueId, seq: u64) -> Listener {
+        let (point, listener) = (Some((queue, seq)), Listener::default());
+        let Lists { waiting, listeners } = &mut *lock(&self.lists);
+        if let Some(report) = waiting.iter().find(|report| report.is_within(point)) {
+            listener.get_or_init(|| report.error.clone());
+        }
+        if listeners.len() == listeners.capacity() {
+            listeners.retain(|(_, listener)| listener.strong_count() > 0);
+            listeners.reserve(listeners.len());
+        }
+        listeners.push((point, Arc::downgrade(&listener)));
+        listener
+    }
+
+    /// The oldest report, which stands for all of its stream's.
     pub(crate) fn take_any(&self) -> Option<Error> {
-        self.take(|_| true)
+        self.take(|waiting| Some(waiting.first()?.origin.map(|(queue, _)| (queue, u64::MAX))))
     }
 
     pub(crate) fn take_deferred(&self) -> Option<Error> {
-        self.take(|report| report.origin.is_none())
+        self.take(|_| Some(None))
     }
 
     pub(super) fn take_through(&self, queue: QueueId, seq: u64) -> Option<Error> {
-        self.take(|report| report.origin.is_some_and(|(q, at)| q == queue && at <= seq))
+        self.take(|_| Some(Some((queue, seq))))
     }
 
     /// Notes that the caller has learnt of `error` in another way.
     pub(crate) fn dismiss(&self, error: &Error) {
-        self.take(|report| report.error.is_same(error));
+        self.take(|waiting| Some(waiting.iter().find(|r| r.error.is_same(error))?.origin));
     }
 
-    fn take(&self, wanted: impl Fn(&Report) -> bool) -> Option<Error> {
-        if !self.any.load(Ordering::Acquire) {
+    /// Removes the reports within the point that `choose` gives, and returns the first.
+    fn take(&self, choose: impl FnOnce(&[Report]) -> Option<Origin>) -> Option<Error> {
+        if !self.any_waiting.load(Ordering::Acquire) {
             return None;
         }
-        let mut waiting = lock(&self.waiting);
-        let index = waiting.iter().position(wanted)?;
-        let report = waiting.remove(index);
-        self.any.store(!waiting.is_empty(), Ordering::Release);
-        Some(report.error)
+        let waiting = &mut lock(&self.lists).waiting;
+        let point = choose(waiting)?;
+        let taken = waiting.extract_if(.., |report| report.is_within(point));
+        let first = taken.reduce(|first, _| first);
+        self.any_waiting.store(!waiting.is_empty(), Ordering::Release);
+        first.map(|report| report.error)
     }
 }

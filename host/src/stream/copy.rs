@@ -81,8 +81,10 @@ impl Stream {
         if rows.count == 1 {
             return self.copy_span(from, to);
         }
-        if rows.from_pitch.max(rows.to_pitch) * size_of::<T>() > MOST_PITCH {
-            // Few such rows fit in any memory.
+        let transfer = self.route(from, to)?;
+        let too_wide = rows.from_pitch.max(rows.to_pitch) * size_of::<T>() > MOST_PITCH;
+        // The driver's 2-D copy takes neither such a pitch nor two contexts.
+        if too_wide || matches!(transfer, Transfer::Peer { .. }) {
             return (0..rows.count).try_for_each(|row| {
                 let part = |span: &Span, pitch| {
                     span.part(row * pitch * size_of::<T>(), rows.width * size_of::<T>())
@@ -91,7 +93,7 @@ impl Stream {
             });
         }
         let copy = Copy2d {
-            transfer: self.route(from, to)?,
+            transfer,
             from_pitch: rows.from_pitch * size_of::<T>(),
             to_pitch: rows.to_pitch * size_of::<T>(),
             row_bytes: rows.width * size_of::<T>(),

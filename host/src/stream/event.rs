@@ -12,8 +12,8 @@ use crate::{Error, Result};
 
 /// A point in a stream, from [`Stream::record`]. It does not keep the stream or its SMs.
 pub struct Event {
-    raw: RawEvent,
-    point: Point,
+    pub(super) raw: RawEvent,
+    pub(super) point: Point,
 }
 
 impl Stream {

@@ -7,6 +7,7 @@ mod faults;
 mod foreign;
 mod graphs;
 mod harness;
+mod header;
 mod host_memory;
 mod launches;
 mod memory;

@@ -8,6 +8,8 @@ use crate::streams::block_on;
 
 on_both_back_ends!(
     each_way_of_waiting_reports_it_once,
+    a_later_panic_is_not_lost_behind_an_earlier,
+    futures_and_callbacks_are_not_robbed_of_it,
     only_the_partition_that_panicked_hears_of_it,
     dependent_data_is_spoiled_across_streams,
     overwriting_heals_what_it_covers,
@@ -91,6 +93,39 @@ fn each_way_of_waiting_reports_it_once(device: &Device) -> Result<()> {
         stream.synchronize()?;
     }
     assert_panicked(device.dtoh_copy(&output));
+    Ok(())
+}
+
+fn a_later_panic_is_not_lost_behind_an_earlier(device: &Device) -> Result<()> {
+    let (setup, mut output) = (Setup::new(device)?, device.alloc_zeros(1)?);
+    let mut events = Vec::new();
+    for _ in 0..3 {
+        setup.panic_into(&mut output)?;
+        events.push(setup.stream.record()?);
+    }
+    // This waits for all three, and reports none.
+    device.htod_copy_into(&[0], &mut output)?;
+    events.iter().for_each(|event| assert_panicked(event.synchronize()));
+    Ok(())
+}
+
+fn futures_and_callbacks_are_not_robbed_of_it(device: &Device) -> Result<()> {
+    let (setup, mut output) = (Setup::new(device)?, device.alloc_zeros(1)?);
+    let (stream, (sender, told)) = (&setup.stream, std::sync::mpsc::channel());
+    let before = stream.completion();
+    setup.panic_into(&mut output)?;
+    let (first, second) = (stream.completion(), stream.completion());
+    assert_panicked(stream.synchronize());
+    block_on(before)?;
+    assert_panicked(block_on(first));
+    assert_panicked(block_on(second));
+    block_on(stream.completion())?;
+
+    // A future that nobody awaits reports nothing.
+    setup.panic_into(&mut output)?;
+    drop(stream.completion());
+    stream.on_complete(move |outcome| sender.send(outcome).unwrap())?;
+    assert_panicked(told.recv().unwrap());
     Ok(())
 }
 
