@@ -54,7 +54,9 @@ impl Reports {
     pub(super) fn add(&self, origin: Origin, error: Error) {
         let report = Report { origin, error };
         let Lists { waiting, listeners } = &mut *lock(&self.lists);
-        let interested = listeners.iter().filter(|(point, _)| report.is_within(*point));
+        let interested = listeners
+            .iter()
+            .filter(|(point, _)| report.is_within(*point));
         for listener in interested.filter_map(|(_, listener)| listener.upgrade()) {
             listener.get_or_init(|| report.error.clone());
         }
@@ -107,7 +109,8 @@ impl Reports {
         let point = choose(waiting)?;
         let taken = waiting.extract_if(.., |report| report.is_within(point));
         let first = taken.reduce(|first, _| first);
-        self.any_waiting.store(!waiting.is_empty(), Ordering::Release);
+        self.any_waiting
+            .store(!waiting.is_empty(), Ordering::Release);
         first.map(|report| report.error)
     }
 }

@@ -93,7 +93,9 @@ impl Stream {
             blocking: true,
         })?;
         let listener = event.point.queue.listen(event.point.seq);
-        self.core.notifier.send((event, listener, Box::new(callback)))
+        self.core
+            .notifier
+            .send((event, listener, Box::new(callback)))
     }
 
     /// A future, for any executor, of what [`Stream::synchronize`] would return now.

@@ -50,8 +50,13 @@ mod toolkit {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("enums.cpp"), source.concat()).unwrap();
         let mut nvcc = std::process::Command::new("nvcc");
-        nvcc.current_dir(folder.path()).args(["-std=c++17", "-c", "enums.cpp"]);
+        nvcc.current_dir(folder.path())
+            .args(["-std=c++17", "-c", "enums.cpp"]);
         let output = nvcc.output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
 }

@@ -219,7 +219,12 @@ fn copy_there_and_back(device: &Device, peer: &Device) -> Result<()> {
     there.affine(&peer_stream, &mut theirs, 1, 5)?;
     stream.copy(&theirs, &mut ours)?;
     assert_eq!(device.dtoh_copy(&ours)?, [5, 7, 9, 11]);
-    let rows = Rows { count: 2, width: 1, from_pitch: 3, to_pitch: 1 };
+    let rows = Rows {
+        count: 2,
+        width: 1,
+        from_pitch: 3,
+        to_pitch: 1,
+    };
     stream.copy_2d(&theirs, &mut ours, rows)?;
     drop(theirs);
     assert_eq!(device.dtoh_copy(&ours)?, [5, 11, 9, 11]);

@@ -105,7 +105,9 @@ fn a_later_panic_is_not_lost_behind_an_earlier(device: &Device) -> Result<()> {
     }
     // This waits for all three, and reports none.
     device.htod_copy_into(&[0], &mut output)?;
-    events.iter().for_each(|event| assert_panicked(event.synchronize()));
+    events
+        .iter()
+        .for_each(|event| assert_panicked(event.synchronize()));
     Ok(())
 }
 
