@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use olivine::partition::PartitionOptions;
 use olivine::{Attribute, Device, Partition, Priority, Share, Stream};
+use serde::{Deserialize, Serialize};
 
 use crate::monitor::Monitor;
 use crate::report::{Arrangement, DeviceInfo, Scenario};
@@ -14,14 +15,16 @@ use crate::trial::{Conditions, Lane, Pace, Runner, Tally};
 use crate::{Builtins, Error, Report};
 
 /// How long and how often to measure. The emulator ignores the amounts and runs everything once.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Method {
     /// How many times each case runs. The cases take turns, so that drift hits all alike.
     pub repeats: usize,
     /// How long each repeat runs before it is timed.
+    #[serde(rename = "warm_up_ms", with = "crate::units::as_millis")]
     pub warm_up: Duration,
     /// How long each repeat measures throughput.
+    #[serde(rename = "window_ms", with = "crate::units::as_millis")]
     pub window: Duration,
     /// How many requests a latency figure rests on, over all repeats.
     pub samples: usize,
@@ -212,6 +215,7 @@ impl Bench {
         cases: &mut [Case],
         repeats: usize,
     ) -> Result<(), Error> {
+        self.report.method = (!self.emulated()).then(|| self.method.clone());
         let count = cases.len();
         for done in 0..count * repeats {
             if let Some(watcher) = &mut self.watcher {

@@ -72,6 +72,22 @@ pub(crate) fn micros(microseconds: f64) -> String {
     }
 }
 
+/// A `Duration` as a number of milliseconds, for `#[serde(with)]`.
+pub(crate) mod as_millis {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(span: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(span.as_nanos() as f64 / 1e6)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        Duration::try_from_secs_f64(f64::deserialize(deserializer)? / 1e3)
+            .map_err(de::Error::custom)
+    }
+}
+
 /// Splits `1.5e3 ms` into a positive number and its unit.
 fn quantity(text: &str) -> Option<(f64, &str)> {
     let text = text.trim();

@@ -97,6 +97,9 @@ impl Report {
             let (before, after) = (&baseline.device.name, &self.device.name);
             notes.push(format!("the devices differ: {before}, then {after}"));
         }
+        if self.method != baseline.method {
+            notes.push("the reports were measured with different settings".into());
+        }
         for (which, report) in [("baseline", baseline), ("new report", self)] {
             if report.interrupted {
                 notes.push(format!("the {which} was interrupted"));

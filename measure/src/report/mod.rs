@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use compare::Comparison;
 pub use plots::Plot;
 
-use crate::{Error, Estimate, Unit};
+use crate::{Error, Estimate, Method, Unit};
 
 /// The version of the JSON that this crate writes, and the newest that it reads.
 const FORMAT: u32 = 1;
@@ -25,6 +25,9 @@ pub struct Report {
     pub format: u32,
     /// What was measured on.
     pub device: DeviceInfo,
+    /// The method of the last experiment. The emulator has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
     /// Whether a stop request cut the run short. What is here was still measured in full.
     #[serde(default)]
     pub interrupted: bool,
@@ -241,6 +244,7 @@ impl Report {
         Self {
             format: FORMAT,
             device,
+            method: None,
             interrupted: false,
             warnings: Vec::new(),
             partitions: Vec::new(),

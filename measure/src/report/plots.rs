@@ -129,6 +129,16 @@ fn decades(
     Ok(10f64.powf((low * 0.9).log10().floor())..high * 1.5)
 }
 
+/// Labels the ticks at 1, 2 and 5 of each decade. The others would run into each other.
+fn latency_label(us: f64) -> String {
+    let leading = (us / 10f64.powf((us.log10() + 1e-9).floor())).round();
+    if [1.0, 2.0, 5.0].contains(&leading) {
+        units::micros(us)
+    } else {
+        String::new()
+    }
+}
+
 fn draw_curve(canvas: &Canvas, curve: &Curve) -> Drawn {
     let points: Vec<_> = (curve.points.iter())
         .filter_map(|point| Some((f64::from(point.sms), point.throughput?)))
@@ -195,7 +205,7 @@ fn draw_latencies(canvas: &Canvas, rows: &[(&Scenario, &Latency)]) -> Drawn {
         .max_light_lines(0)
         .bold_line_style(GRID))
     .label_style(font(15))
-    .x_label_formatter(&|us| units::micros(*us))
+    .x_label_formatter(&|us| latency_label(*us))
     .x_desc("from arrival to result: ○ p50, ● p99, line ends at the maximum")
     .draw()?;
     for (index, (scenario, latency)) in rows.iter().enumerate() {
@@ -270,11 +280,10 @@ fn draw_trade(canvas: &Canvas, tuning: &Tuning) -> Drawn {
         .build_cartesian_2d(span.log_scale(), 0.0..top)?;
     (chart
         .configure_mesh()
-        .light_line_style(GRID.mix(0.5))
-        .y_max_light_lines(0)
+        .max_light_lines(0)
         .bold_line_style(GRID))
     .label_style(font(15))
-    .x_label_formatter(&|us| units::micros(*us))
+    .x_label_formatter(&|us| latency_label(*us))
     .y_label_formatter(&|rate| units::figure(rate / divisor))
     .x_desc("p99 latency: ● meets the goal, × misses it")
     .y_desc(format!("{}, {unit}/s", printable(&maximised.name)))

@@ -146,7 +146,12 @@ impl Report {
         let emulated =
             "Emulated: the kernels ran on the CPU. This shows work done, not GPU throughput.";
         let interrupted = "Interrupted: this is what had been measured by then.";
+        let flushed = self.method.as_ref().is_some_and(|method| method.flush_l2);
         let notices = [
+            (
+                flushed,
+                "The L2 cache was flushed before each request in the experiments on throughput.",
+            ),
             (self.device.emulated, emulated),
             (self.interrupted, interrupted),
         ];
