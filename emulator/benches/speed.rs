@@ -13,49 +13,71 @@ use olivine_emulator::{Config, Launch, Machine, Order};
 const RUNS: usize = 3;
 const REDUCE_BLOCKS: usize = 256;
 
+/// The lengths of three buffers, a grid and a block.
+type Shape = ([usize; 3], [usize; 2], [u32; 3]);
+
 struct Workload {
     name: &'static str,
+    kernel: &'static str,
+    /// The bytes by which its buffers are out of line with the warps, which denies the checks their short cut.
+    skew: u64,
     /// The second is about ten times the work of the first.
     sizes: [usize; 2],
-    /// The lengths of its three buffers, its grid and its block.
-    shape: fn(usize) -> ([usize; 3], [usize; 2], [u32; 3]),
+    shape: fn(usize) -> Shape,
     native: fn(&mut [Vec<f32>; 3], usize),
     /// The buffer that holds its result.
     output: usize,
 }
 
-const WORKLOADS: [Workload; 3] = [
+const WORKLOADS: [Workload; 4] = [
+    SAXPY,
     Workload {
-        name: "saxpy",
-        sizes: [1 << 20, 10 << 20],
-        shape: |n| ([n, n, 1], [n / 256, 1], [256, 1, 1]),
-        native: |[x, y, _], _| y.iter_mut().zip(&*x).for_each(|(y, x)| *y += 2.0 * x),
-        output: 1,
+        name: "saxpy, skewed",
+        skew: 4,
+        ..SAXPY
     },
-    Workload {
-        name: "reduce",
-        sizes: [1 << 20, 10 << 20],
-        shape: |n| ([n, REDUCE_BLOCKS, 1], [REDUCE_BLOCKS, 1], [256, 1, 1]),
-        native: |[x, sums, _], _| {
-            sums.fill(0.0);
-            sums[0] = x.iter().sum();
-        },
-        output: 1,
-    },
-    Workload {
-        name: "gemm",
-        sizes: [192, 416],
-        shape: |n| ([n * n; 3], [n / 32; 2], [32, 32, 1]),
-        native: |[a, b, c], n| {
-            for (index, c) in c.iter_mut().enumerate() {
-                *c = (0..n)
-                    .map(|k| a[index / n * n + k] * b[k * n + index % n])
-                    .sum();
-            }
-        },
-        output: 2,
-    },
+    REDUCE,
+    GEMM,
 ];
+
+const SAXPY: Workload = Workload {
+    name: "saxpy",
+    kernel: "saxpy",
+    skew: 0,
+    sizes: [1 << 20, 10 << 20],
+    shape: |n| ([n, n, 1], [n / 256, 1], [256, 1, 1]),
+    native: |[x, y, _], _| y.iter_mut().zip(&*x).for_each(|(y, x)| *y += 2.0 * x),
+    output: 1,
+};
+
+const REDUCE: Workload = Workload {
+    name: "reduce",
+    kernel: "reduce",
+    skew: 0,
+    sizes: [1 << 20, 10 << 20],
+    shape: |n| ([n, REDUCE_BLOCKS, 1], [REDUCE_BLOCKS, 1], [256, 1, 1]),
+    native: |[x, sums, _], _| {
+        sums.fill(0.0);
+        sums[0] = x.iter().sum();
+    },
+    output: 1,
+};
+
+const GEMM: Workload = Workload {
+    name: "gemm",
+    kernel: "gemm",
+    skew: 0,
+    sizes: [192, 416],
+    shape: |n| ([n * n; 3], [n / 32; 2], [32, 32, 1]),
+    native: |[a, b, c], n| {
+        for (index, c) in c.iter_mut().enumerate() {
+            *c = (0..n)
+                .map(|k| a[index / n * n + k] * b[k * n + index % n])
+                .sum();
+        }
+    },
+    output: 2,
+};
 
 /// Zeros and ones, so that sums are exact in any order.
 fn inputs(lens: [usize; 3]) -> [Vec<f32>; 3] {
@@ -97,10 +119,13 @@ fn emulated(workload: &Workload, n: usize, checks: bool, cores: Option<usize>) -
     let kernel = machine
         .load(include_str!("kernels.ptx"))
         .unwrap()
-        .kernel(workload.name)
+        .kernel(workload.kernel)
         .unwrap();
     let addresses = buffers.each_ref().map(|buffer| {
-        let address = machine.allocate(4 * buffer.len() as u64).unwrap();
+        let address = machine
+            .allocate(4 * buffer.len() as u64 + workload.skew)
+            .unwrap()
+            + workload.skew;
         machine
             .write(address, bytemuck::cast_slice(buffer), &order)
             .unwrap();

@@ -18,6 +18,8 @@ pub const STACK_BYTES: u32 = 512 * 1024;
 pub const CALL_DEPTH: usize = 8192;
 /// A kernel's parameters, in bytes.
 pub const PARAMETER_BYTES: usize = 32764;
+/// Instructions in a kernel and its callees.
+pub const INSTRUCTIONS: usize = 1 << 21;
 /// Distinct constants, plus registers that live across a branch or call, in a kernel and its callees.
 pub const REGISTERS: usize = 65_000;
 /// Host memory for the registers and stacks of a launch's running threads, in bytes.

@@ -1,8 +1,8 @@
 //! One emulated device, and what the host can ask of it.
 
 use std::io::Write;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 
 use crate::check::history::History;
 use crate::check::transfer::Transfer;
@@ -64,6 +64,8 @@ pub(crate) struct Device {
     pub history: History,
     /// Moves while any thread gets somewhere, which tells waiting from deadlock.
     pub pulse: AtomicU64,
+    /// Held during a checked atomic, so that the checks see atomics in the order that memory does.
+    pub atomics: Mutex<()>,
 }
 
 impl Machine {
@@ -75,6 +77,7 @@ impl Machine {
             memory,
             history: History::default(),
             pulse: AtomicU64::new(0),
+            atomics: Mutex::new(()),
         }))
     }
 

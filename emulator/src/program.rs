@@ -33,9 +33,10 @@ pub(crate) struct Program {
     pub bounds: LaunchBounds,
     /// The frames of all its functions together, which bounds the stack unless it recurses.
     pub frames_bytes: u64,
-    /// Whether threads of different blocks can order their accesses, or see each other's.
-    pub blocks_communicate: bool,
- pub has_barriers: bool,
+
+    pub has_barriers: bool,
+    /// Whether it is Olivine's own PTX, where a thread runs `exit` only because of a panic.
+    pub exit_is_panic: bool,
 }
 
 /// What a read-only row holds.

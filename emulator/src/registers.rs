@@ -160,8 +160,14 @@ impl Registers {
 
     /// `slots[0] = f(slots[1], slots[2], slots[3])`.
     #[inline(always)]
-    pub fn map3<A: Scalar, B: Scalar, C: Scalar, R: Scalar>(&mut self, op: &Op, f: impl Fn(A, B, C) -> R) {
-        self.map(op, |[a, b, c]| f(A::from_lane(a), B::from_lane(b), C::from_lane(c)).to_lane());
+    pub fn map3<A: Scalar, B: Scalar, C: Scalar, R: Scalar>(
+        &mut self,
+        op: &Op,
+        f: impl Fn(A, B, C) -> R,
+    ) {
+        self.map(op, |[a, b, c]| {
+            f(A::from_lane(a), B::from_lane(b), C::from_lane(c)).to_lane()
+        });
     }
 
     #[inline(always)]

@@ -103,7 +103,11 @@ pub(super) fn observer<'a>(context: &Context<'a>, op: &Op, writes: bool) -> Opti
     let (grid, blocks, warp) = (context.grid, &context.cluster.blocks, &*context.warp);
     let block = &blocks[warp.rank];
     let access = Access::new(block.agent, block.time, context.pc, writes, op.access.scope);
-    let mut observer = Observer::new(access.by_thread(warp.thread(0)), grid.event.as_deref()?, &grid.device.history);
+    let mut observer = Observer::new(
+        access.by_thread(warp.thread(0)),
+        grid.event.as_deref()?,
+        &grid.device.history,
+    );
     (observer.block_floor, observer.warp_floor) = (block.floor, warp.floor);
     observer.cluster = blocks[0].agent..blocks[0].agent + blocks.len() as u32;
     Some(observer)
@@ -117,7 +121,9 @@ fn record(
     writes: bool,
     then: &mut dyn FnMut(&mut Warp, Part<'_>),
 ) -> Outcome {
-    let Some(observer) = observer(context, op, writes) else { return Ok(()) };
+    let Some(observer) = observer(context, op, writes) else {
+        return Ok(());
+    };
     let (grid, access) = (context.grid, observer.access);
     let size = op.access.size();
     let needs_lockstep =
@@ -166,6 +172,9 @@ fn record(
         then(warp, part);
         Ok(())
     });
+    if outcome.is_err() && grid.has_panicked() {
+        return Ok(());
+    }
     outcome.map_err(|(lane, earlier)| {
         describe::race_in_kernel(
             context,
@@ -262,7 +271,11 @@ impl Loader<'_> {
 #[inline(always)]
 pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
     context.warp.definedness.define(op.results(), target.lanes);
-    if coalesced::try_access(context, op, target, false) { Ok(()) } else { load_by_lane(context, op, target) }
+    if coalesced::try_access(context, op, target, false) {
+        Ok(())
+    } else {
+        load_by_lane(context, op, target)
+    }
 }
 
 fn load_by_lane(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
@@ -389,7 +402,7 @@ fn record_strong(
             Cause::Memory(target.region, target.offsets[lane]),
             context.pc,
         );
-        return Err(definedness::report(context, lane, undefined, Use::Atomic));
+        definedness::report(context, lane, undefined, Use::Atomic)?;
     }
     if writes {
         release(context, op, target);

@@ -4,13 +4,13 @@
 //! that they then discard. It is one when they decide a branch or an address, or become a result.
 
 use super::describe;
+use crate::FindingKind;
 use crate::effects::locate::Region;
 use crate::fault::{Fault, Outcome};
 use crate::op::{Action, CARRY, Compute, FIXED_SLOTS, Flow, Op, Slot};
 use crate::program::Program;
 use crate::registers::{LANES, Mask, Registers, Row, lanes_of};
 use crate::run::{Context, Grid};
-use crate::{Error, FindingKind};
 
 /// The uninitialised bits of a value, and where they came from.
 #[derive(Clone, Copy)]
@@ -357,7 +357,7 @@ pub(crate) fn require(context: &Context<'_>, slot: Slot, usage: Use) -> Outcome 
             .warp
             .definedness
             .get(slot, lane)
-            .map_or(Ok(()), |found| Err(report(context, lane, found, usage)))
+            .map_or(Ok(()), |found| report(context, lane, found, usage))
     }
 }
 
@@ -367,15 +367,18 @@ pub(crate) fn report(
     lane: usize,
     undefined: Undefined,
     usage: Use,
-) -> Box<Error> {
-    fault(
+) -> Outcome {
+    if context.grid.has_panicked() {
+        return Ok(());
+    }
+    Err(fault(
         context.grid,
         context.pc,
         &context.name_lane(lane),
         undefined,
         usage,
     )
-    .into()
+    .into())
 }
 
 pub(super) fn fault(

@@ -67,7 +67,8 @@ fn readable(symbol: &str) -> &str {
         let Some((name, after)) = rest[start + digits..].split_at_checked(len) else {
             break;
         };
-        if !name.is_empty() && !(name.len() == 17 && name.starts_with('h')) {
+        let is_hash = name.len() == 17 && name.starts_with('h');
+        if !name.is_empty() && !is_hash {
             last = name;
         }
         rest = after;

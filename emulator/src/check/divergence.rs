@@ -22,7 +22,7 @@ pub(crate) fn check_masks(context: &Context<'_>, op: &Op) -> Outcome {
     };
     definedness::require(context, slot, Use::Barrier)?;
     let (masks, mut left) = (context.warp.registers.row(slot), context.active());
-    while left != 0 {
+    while left != 0 && !context.grid.has_panicked() {
         let lane = left.trailing_zeros() as usize;
         let mask = masks[lane] as Mask;
         let deed = |mask: Mask| format!("gives the mask {mask:#010x}");
@@ -54,7 +54,7 @@ pub(crate) fn check_masks(context: &Context<'_>, op: &Op) -> Outcome {
 
 /// A matrix instruction needs all 32 lanes.
 pub(crate) fn check_whole_warp(context: &Context<'_>) -> Outcome {
-    if context.active() == Mask::MAX {
+    if context.active() == Mask::MAX || context.grid.has_panicked() {
         return Ok(());
     }
     let summary =
@@ -115,7 +115,7 @@ pub(crate) fn check_completed_barrier(
 
 /// Remembers the last stores of the lanes that return from the kernel.
 pub(crate) fn note_return(context: &mut Context<'_>) {
-        if !context.grid.checks || !context.grid.program.has_barriers {
+    if !context.grid.checks || !context.grid.program.has_barriers {
         return;
     }
     let mut previous = 0;

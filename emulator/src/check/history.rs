@@ -64,7 +64,9 @@ impl Shape {
 
     pub fn block_index(&self, number: u32) -> [u32; 3] {
         let size = self.cluster_blocks();
- if size == 1 { return coordinates(number, self.grid); }
+        if size == 1 {
+            return coordinates(number, self.grid);
+        }
         let (outer, inner) = (
             coordinates(number / size, self.clusters()),
             coordinates(number % size, self.cluster),

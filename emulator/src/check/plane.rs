@@ -24,7 +24,12 @@ pub(super) struct Plane<const N: usize> {
 
 impl<const N: usize> Plane<N> {
     pub fn new(len: usize) -> Self {
-        Self { len, shift: WHOLE + 1, striped: false, cells: Vec::new() }
+        Self {
+            len,
+            shift: WHOLE + 1,
+            striped: false,
+            cells: Vec::new(),
+        }
     }
 
     pub fn clear(&mut self) {
@@ -34,12 +39,16 @@ impl<const N: usize> Plane<N> {
 
     #[inline(always)]
     fn indices(&self, bytes: &Range<usize>) -> Range<usize> {
-        (bytes.start as u64 >> self.shift) as usize..((bytes.end as u64 - 1) >> self.shift) as usize + 1
+        (bytes.start as u64 >> self.shift) as usize
+            ..((bytes.end as u64 - 1) >> self.shift) as usize + 1
     }
 
     #[inline(always)]
     pub fn touched_by(&self, bytes: &Range<usize>) -> &[Access] {
-        self.cells.get(self.indices(bytes)).unwrap_or_default().as_flattened()
+        self.cells
+            .get(self.indices(bytes))
+            .unwrap_or_default()
+            .as_flattened()
     }
 
     /// The cells of a range whose ends are multiples of `1 << shift`.
@@ -74,15 +83,25 @@ impl<const N: usize> Plane<N> {
     #[cold]
     fn split(&mut self, shift: u32) {
         let lane_shift = self.shift.saturating_sub(STRIPE);
-        let shift = if self.striped { shift.min(lane_shift) } else { shift };
+        let shift = if self.striped {
+            shift.min(lane_shift)
+        } else {
+            shift
+        };
         let count = self.len.div_ceil(1 << shift);
         if self.cells.len() <= 1 && !self.striped {
-            let only = self.cells.first().copied().unwrap_or([Access::default(); N]);
+            let only = self
+                .cells
+                .first()
+                .copied()
+                .unwrap_or([Access::default(); N]);
             self.cells.resize(count, only);
         } else {
             let cell = |index: usize| {
                 let mut cell = self.cells[index >> (self.shift - shift)];
-                cell.iter_mut().for_each(|access| *access = access.of_lane((index << shift >> lane_shift) % LANES));
+                cell.iter_mut().for_each(|access| {
+                    *access = access.of_lane((index << shift >> lane_shift) % LANES)
+                });
                 cell
             };
             self.cells = (0..count).map(cell).collect();

@@ -86,12 +86,22 @@ impl Access {
 
     /// The access of the whole warp whose first lane makes this one.
     pub fn striped(self) -> Self {
-        Self { bits: self.bits | STRIPED, ..self }
+        Self {
+            bits: self.bits | STRIPED,
+            ..self
+        }
     }
 
     /// One lane's part of a striped access. Any other access is the same for all lanes.
     pub fn of_lane(self, lane: usize) -> Self {
-        if self.bits & STRIPED == 0 { self } else { Self { bits: self.bits & !STRIPED | lane as u32, ..self } }
+        if self.bits & STRIPED == 0 {
+            self
+        } else {
+            Self {
+                bits: self.bits & !STRIPED | lane as u32,
+                ..self
+            }
+        }
     }
 
     pub fn same_thread(self, other: Access) -> bool {
@@ -174,7 +184,8 @@ impl<'a> Observer<'a> {
         }
         let lanes_match = same_cells && earlier.bits & self.access.bits & STRIPED != 0;
         earlier.time < self.block_floor
-            || ((earlier.bits ^ self.access.bits) & WARP == 0 && (lanes_match || earlier.time < self.warp_floor))
+            || ((earlier.bits ^ self.access.bits) & WARP == 0
+                && (lanes_match || earlier.time < self.warp_floor))
     }
 
     /// Whether `earlier` happens before this access.

@@ -81,6 +81,9 @@ pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes
 
 /// Judges a finished cluster's suspects.
 pub(crate) fn settle(grid: &Grid<'_>, suspects: &mut Vec<Suspect>) -> Outcome {
+    if grid.has_panicked() {
+        suspects.clear();
+    }
     for Suspect {
         address,
         size,

@@ -2,7 +2,7 @@
 //!
 //! Each cell keeps its last weak write, and two of its other accesses: reads and strong writes. When
 //! more than two are unordered, those furthest apart are kept. So a race with a forgotten read can
-//! be missed, but none is made up. 
+//! be missed, but none is made up.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -30,8 +30,18 @@ enum Undefined {
 
 impl Shadow {
     pub fn new(len: usize, defined: bool) -> Self {
-        let undefined = if defined { Undefined::None } else { Undefined::All };
-        Self { len, writes: Plane::new(len), others: Plane::new(len), undefined, releases: BTreeMap::new() }
+        let undefined = if defined {
+            Undefined::None
+        } else {
+            Undefined::All
+        };
+        Self {
+            len,
+            writes: Plane::new(len),
+            others: Plane::new(len),
+            undefined,
+            releases: BTreeMap::new(),
+        }
     }
 
     /// Forgets everything, for a new block's shared memory.
@@ -45,14 +55,22 @@ impl Shadow {
     /// Records the observer's access to `bytes`, whose ends are multiples of `1 << shift`, or returns
     /// the access that it races with.
     #[inline(always)]
-    pub fn access(&mut self, observer: &mut Observer<'_>, bytes: Range<usize>, shift: u32) -> Result<(), Access> {
+    pub fn access(
+        &mut self,
+        observer: &mut Observer<'_>,
+        bytes: Range<usize>,
+        shift: u32,
+    ) -> Result<(), Access> {
         let access = observer.access;
         check_plane(&mut self.writes, observer, &bytes)?;
         if access.writes() {
             check_plane(&mut self.others, observer, &bytes)?;
         }
         if access.writes() && !access.is_strong() {
-            self.writes.exactly(&bytes, shift).iter_mut().for_each(|cell| *cell = [access]);
+            self.writes
+                .exactly(&bytes, shift)
+                .iter_mut()
+                .for_each(|cell| *cell = [access]);
             return Ok(());
         }
         for pair in self.others.exactly(&bytes, shift) {
@@ -71,57 +89,95 @@ impl Shadow {
     pub fn try_stripe(&mut self, observer: &Observer<'_>, start: usize, shift: u32) -> bool {
         let (access, bytes) = (observer.access, start..start + (1 << shift));
         let (same_writes, same_others) = (self.writes.shift == shift, self.others.shift == shift);
-        let is_harmless = |other: &Access| !(access.writes() || other.writes()) || observer.warp_follows(*other, same_others);
-        if !self.writes.touched_by(&bytes).iter().all(|&write| observer.warp_follows(write, same_writes))
+        let is_harmless = |other: &Access| {
+            !(access.writes() || other.writes()) || observer.warp_follows(*other, same_others)
+        };
+        if !self
+            .writes
+            .touched_by(&bytes)
+            .iter()
+            .all(|&write| observer.warp_follows(write, same_writes))
             || !self.others.touched_by(&bytes).iter().all(is_harmless)
         {
             return false;
         }
         if access.writes() {
-            return self.writes.stripe(start, shift).map(|cell| *cell = [access]).is_some();
+            return self
+                .writes
+                .stripe(start, shift)
+                .map(|cell| *cell = [access])
+                .is_some();
         }
         let pair = self.others.stripe(start, shift);
-        pair.map(|pair| record_read(pair, access, |earlier| observer.warp_follows(earlier, true))).is_some()
+        pair.map(|pair| record_read(pair, access, |earlier| observer.warp_follows(earlier, true)))
+            .is_some()
     }
 
     /// As [`access`](Self::access), for a copy's range of any length.
-    pub fn transfer(&mut self, observer: &mut Observer<'_>, bytes: Range<usize>) -> Result<(), Access> {
+    pub fn transfer(
+        &mut self,
+        observer: &mut Observer<'_>,
+        bytes: Range<usize>,
+    ) -> Result<(), Access> {
         let end = if bytes.end == self.len { 0 } else { bytes.end };
         let shift = (bytes.start | end).trailing_zeros().min(WHOLE);
         self.access(observer, bytes, shift)?;
         if shift == WHOLE && observer.access.writes() {
             // All that came before is ordered before this write, so the cells can be wide again.
             let undefined = std::mem::replace(&mut self.undefined, Undefined::None);
-            *self = Self { undefined, ..Self::new(self.len, true) };
-            self.writes.exactly(&(0..self.len), WHOLE).fill([observer.access]);
+            *self = Self {
+                undefined,
+                ..Self::new(self.len, true)
+            };
+            self.writes
+                .exactly(&(0..self.len), WHOLE)
+                .fill([observer.access]);
         }
         Ok(())
     }
 
     /// Any access to this memory that is not ordered before the observer, which is no kernel's.
     pub fn unordered(&self, observer: &mut Observer<'_>) -> Option<(usize, Access)> {
-        let writes = self.writes.cells.iter().enumerate().map(|(index, &[write])| (index << self.writes.shift, write));
+        let writes = self
+            .writes
+            .cells
+            .iter()
+            .enumerate()
+            .map(|(index, &[write])| (index << self.writes.shift, write));
         let others = self.others.cells.as_flattened().iter().enumerate();
         let others = others.map(|(index, &other)| ((index / 2) << self.others.shift, other));
-        writes.chain(others).find(|&(_, access)| !observer.follows(access))
+        writes
+            .chain(others)
+            .find(|&(_, access)| !observer.follows(access))
     }
 
     /// Whether the thread of `access` made the last weak write, or the last strong one, to a byte.
     pub fn last_written_by(&mut self, offset: usize, access: Access) -> bool {
         self.writes.unstripe();
         let byte = offset..offset + 1;
-        let mut recorded = self.writes.touched_by(&byte).iter().chain(self.others.touched_by(&byte));
+        let mut recorded = self
+            .writes
+            .touched_by(&byte)
+            .iter()
+            .chain(self.others.touched_by(&byte));
         recorded.any(|other| other.writes() && other.same_thread(access))
     }
 
     /// Notes that more lanes made the weak write that was just recorded.
     pub fn mark_joint(&mut self, bytes: Range<usize>) {
-        self.writes.exactly(&bytes, WHOLE).iter_mut().for_each(|[write]| *write = write.joint());
+        self.writes
+            .exactly(&bytes, WHOLE)
+            .iter_mut()
+            .for_each(|[write]| *write = write.joint());
     }
 
     /// The last strong write to a byte.
     pub fn strong_write(&self, offset: usize) -> Option<Access> {
-        self.others.touched_by(&(offset..offset + 1)).first().copied().filter(|access| access.writes())
+        self.others
+            .touched_by(&(offset..offset + 1))
+            .first()
+            .copied()
+            .filter(|access| access.writes())
     }
 
     /// The uninitialised bits, unless there are none.
@@ -153,9 +209,13 @@ impl Shadow {
         self.undefined_bits_or_zeros()
     }
 
+    pub fn define_all(&mut self) {
+        self.undefined = Undefined::None;
+    }
+
     pub fn define(&mut self, bytes: Range<usize>) {
         if bytes.len() == self.len {
-            self.undefined = Undefined::None;
+            self.define_all();
         } else if let Some(bits) = self.undefined_bits() {
             bits[bytes].fill(0);
         }
@@ -172,17 +232,29 @@ fn check(observer: &mut Observer<'_>, earlier: Access) -> Result<(), Access> {
 }
 
 #[inline(always)]
-fn check_plane<const N: usize>(plane: &mut Plane<N>, observer: &mut Observer<'_>, bytes: &Range<usize>) -> Result<(), Access> {
-    if plane.touched_by(bytes).iter().all(|&earlier| observer.warp_follows(earlier, false)) {
+fn check_plane<const N: usize>(
+    plane: &mut Plane<N>,
+    observer: &mut Observer<'_>,
+    bytes: &Range<usize>,
+) -> Result<(), Access> {
+    if plane
+        .touched_by(bytes)
+        .iter()
+        .all(|&earlier| observer.warp_follows(earlier, false))
+    {
         return Ok(());
     }
     plane.unstripe();
-    plane.touched_by(bytes).iter().try_for_each(|&earlier| check(observer, earlier))
+    plane
+        .touched_by(bytes)
+        .iter()
+        .try_for_each(|&earlier| check(observer, earlier))
 }
 
 #[inline(always)]
 fn record_read(pair: &mut [Access; 2], access: Access, mut follows: impl FnMut(Access) -> bool) {
-    let keeps_first = !follows(pair[0]) && (pair[0].distance(access) >= pair[0].distance(pair[1]) || follows(pair[1]));
+    let keeps_first = !follows(pair[0])
+        && (pair[0].distance(access) >= pair[0].distance(pair[1]) || follows(pair[1]));
     pair[usize::from(keeps_first)] = access;
 }
 

@@ -117,7 +117,8 @@ pub(super) struct Builder {
     pub module_shared: HashMap<usize, Name>,
     pub defer_refusals: bool,
     pub refusals: Vec<Error>,
-    pub blocks_communicate: bool,
+    /// How many instructions have been pushed.
+    pub instructions: usize,
 
     // The function being decoded.
     pub body: Body,
@@ -156,7 +157,7 @@ impl Builder {
             module_shared: HashMap::new(),
             defer_refusals: false,
             refusals: Vec::new(),
-            blocks_communicate: false,
+            instructions: 0,
             body: Body::default(),
             scopes: Vec::new(),
             frame_used: 0,
@@ -207,6 +208,7 @@ impl Builder {
     }
 
     pub fn push(&mut self, draft: Draft) {
+        self.instructions += 1;
         self.body.items.push(Item::Draft(Draft {
             origin: self.origin,
             ..draft

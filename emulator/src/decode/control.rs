@@ -140,7 +140,7 @@ fn call(d: &mut Decode) -> Decoded {
                     "the function `{name}` is not defined in this module"
                 ))
             };
-            d.note_communication();
+
             Action::Effect(runtime::function(name, arguments.len()).ok_or_else(missing)?)
         }
         None => {

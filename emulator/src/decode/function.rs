@@ -5,10 +5,10 @@ use olivine_ptx::{Function, FunctionKind, Instruction, Space, Statement, Type, V
 use super::builder::{Body, Builder, Draft, Item, Name};
 use super::source::SourceMap;
 use super::{Decode, Refusal, control};
-use crate::Error;
 use crate::module::Image;
 use crate::op::Action;
 use crate::program::{Origin, Span};
+use crate::{Error, limits};
 
 pub(super) fn is_callable(function: &Function) -> bool {
     function.kind == FunctionKind::Func && function.body.is_some()
@@ -205,6 +205,17 @@ impl Walk<'_> {
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<(), Error> {
+        if self.builder.instructions > limits::INSTRUCTIONS {
+            let refusal = Refusal::new(format!(
+                "a kernel and its callees are limited to {} instructions",
+                limits::INSTRUCTIONS
+            ));
+            return Err(refusal.into_error(
+                &self.builder.kernel_name,
+                &instruction.mnemonic,
+                instruction.line,
+            ));
+        }
         let source = self.sources.position(self.function, instruction);
         self.builder.origin = Origin {
             ptx_line: instruction.line,

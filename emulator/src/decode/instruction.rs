@@ -237,11 +237,6 @@ impl<'a> Decode<'a> {
         self.builder.preset(preset, 64)
     }
 
-    /// Notes that the kernel has a way for one block to wait for another.
-    pub fn note_communication(&mut self) {
-        self.builder.blocks_communicate = true;
-    }
-
     pub fn in_kernel(&self) -> bool {
         self.builder.epilogue.is_none()
     }

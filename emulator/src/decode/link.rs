@@ -74,7 +74,13 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
         .iter()
         .map(|file| (file.index, file.path.clone()))
         .collect();
-    Ok(Program { has_barriers: ops.iter().any(|op| matches!(op.action, Action::Barrier)), ops,
+    Ok(Program {
+        exit_is_panic: image
+            .text
+            .trim_start_matches('\u{FEFF}')
+            .starts_with("// olivine-ptx format"),
+        has_barriers: ops.iter().any(|op| matches!(op.action, Action::Barrier)),
+        ops,
         listing: Arc::new(Listing {
             kernel: builder.kernel_name,
             ptx: image.text.clone(),
@@ -96,7 +102,6 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
         shared: builder.shared,
         signature: syntax.signature(),
         bounds: syntax.bounds,
-        blocks_communicate: builder.blocks_communicate,
     })
 }
 

@@ -11,8 +11,8 @@ use crate::FindingKind;
 use crate::check::{access, ordering};
 use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
-use crate::memory::raw;
-use crate::op::{Action, AddressSpace, MemoryAccess, Op, Scope};
+use crate::memory::{lock, raw};
+use crate::op::{Action, MemoryAccess, Op, Scope};
 use crate::registers::lanes_of;
 use crate::run::Context;
 
@@ -59,10 +59,7 @@ pub(super) fn decode(d: &mut Decode) -> Decoded {
         access.in_swap_loop = true;
         d.input_vector(first + 2, count, ty)?;
     }
-    // A bare sum or maximum tells no block about another, so it can be checked on many cores.
-    if operation >= EXCHANGE && access.space != AddressSpace::Shared {
-        d.note_communication();
-    }
+
     d.draft.op.access = access;
     d.emit_action(Action::Effect(run), (operation | format << 8) as u32)
 }
@@ -85,10 +82,14 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
                 )
                 .into());
         }
+        let (device, is_global) = (
+            context.grid.device,
+            matches!(target.region, Region::Global(_)),
+        );
+        let _in_order = (context.grid.checks && is_global).then(|| lock(&device.atomics));
         if context.grid.checks {
             access::before_atomic(context, op, target, operation != EXCHANGE)?;
         }
-        let flushes = matches!(target.region, Region::Global(_));
         let registers = &mut context.warp.registers;
         let mut changed = false;
         for lane in lanes_of(target.lanes) {
@@ -104,7 +105,7 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
                     _ if ty == Type::B64 || operation >= EXCHANGE => {
                         integer(operation, &op.access, old, b, c)
                     }
-                    _ => float(operation, ty, flushes, old, b),
+                    _ => float(operation, ty, is_global, old, b),
                 };
                 // SAFETY: the target is in bounds and aligned for `count` elements of `size` bytes.
                 *old =
@@ -212,9 +213,7 @@ pub(super) fn decode_fence(d: &mut Decode) -> Decoded {
     }
     d.take_all(|word| word == "mbarrier_init" || word.starts_with("sync_restrict"));
     let scope = scope.ok_or_else(|| Refusal::invalid("it has no scope"))?;
-    if scope == Scope::Device {
-        d.note_communication();
-    }
+
     let aux = scope as u32 | u32::from(order != Some(1)) << 2 | u32::from(order != Some(0)) << 3;
     d.emit_action(Action::Effect(run_fence), aux)
 }

@@ -23,10 +23,7 @@ fn decode_access(
     modifiers::ordering(d, &mut access, false);
     modifiers::cache_hints(d);
     let ty = modifiers::elements(d, &mut access)?;
-    if access.scope.is_some() && !matches!(access.space, AddressSpace::Shared | AddressSpace::Local)
-    {
-        d.note_communication();
-    }
+
     Ok((access, ty))
 }
 
@@ -107,6 +104,7 @@ fn load_inline(context: &mut Context<'_>, op: &Op) -> Outcome {
             if op.access.scope.is_some() {
                 fence(Ordering::SeqCst);
             }
+            raw::prefetch_after(target.pointer(0));
             match op.access.element {
                 4 => load_elements::<4>(context, op, target),
                 8 => load_elements::<8>(context, op, target),

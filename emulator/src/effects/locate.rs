@@ -52,7 +52,12 @@ pub(crate) fn for_each_target(
         definedness::require(context, address, Use::Address)?;
     }
     let mut left = context.active();
-    let mut target = Target { region: Region::Local, lanes: 0, data: std::ptr::null_mut(), offsets: [0; LANES] };
+    let mut target = Target {
+        region: Region::Local,
+        lanes: 0,
+        data: std::ptr::null_mut(),
+        offsets: [0; LANES],
+    };
     while left != 0 {
         locate(context, op, left, writes, &mut target)?;
         left &= !target.lanes;
@@ -80,7 +85,13 @@ fn window_of(space: AddressSpace) -> (u64, u64) {
 
 /// The region of the first of `lanes`, with those of them whose access to it is good.
 #[inline(always)]
-fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool, target: &mut Target) -> Outcome {
+fn locate(
+    context: &mut Context<'_>,
+    op: &Op,
+    lanes: Mask,
+    writes: bool,
+    target: &mut Target,
+) -> Outcome {
     let first = lanes.trailing_zeros() as usize % LANES;
     let Some(Bounds {
         region,
@@ -114,7 +125,7 @@ fn locate(context: &mut Context<'_>, op: &Op, lanes: Mask, writes: bool, target:
         low_bits |= address;
     }
     (target.region, target.lanes, target.data) = (region, lanes, data);
-    if signs as i64 <= -1 || low_bits & (size - 1) != 0 || matches!(region, Region::Local) {
+    if signs >> 63 != 0 || low_bits & (size - 1) != 0 || matches!(region, Region::Local) {
         sort_out(context, op, target, start, len, writes)?;
     }
     Ok(())

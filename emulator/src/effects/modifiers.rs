@@ -42,9 +42,6 @@ pub(super) fn ordering(d: &mut Decode, access: &mut MemoryAccess, strong: bool) 
         (access.acquires, access.releases) =
             (matches!(order, Some(0 | 1)), matches!(order, Some(1 | 2)));
         access.volatile_data = order == Some(4);
-        if access.acquires || access.releases {
-            d.note_communication();
-        }
     }
 }
 

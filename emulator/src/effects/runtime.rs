@@ -36,12 +36,12 @@ fn argument(context: &mut Context<'_>, op: &Op, lane: usize, index: usize) -> Ou
         .as_ref()
         .is_some_and(|undefined| undefined[bytes.clone()].iter().any(|&bits| bits != 0))
     {
-        return Err(definedness::report(
+        definedness::report(
             context,
             lane,
             Undefined::new(u64::MAX, Cause::Register, context.pc),
             Use::Argument,
-        ));
+        )?;
     }
     Ok(stacks.bytes.as_slice()[bytes]
         .iter()

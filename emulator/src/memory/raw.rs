@@ -49,6 +49,20 @@ pub(crate) unsafe fn update(pointer: *mut u8, size: usize, f: impl Fn(u64) -> u6
     })
 }
 
+/// Asks the host to fetch what the next warps will most likely read after `pointer`. Its own
+/// prefetcher loses the pattern among the interpreter's other accesses.
+#[inline(always)]
+pub(crate) fn prefetch_after(pointer: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    for ahead in [512, 576] {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch accesses nothing, whatever its address, and every x86-64 has SSE.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(pointer.wrapping_add(ahead).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = pointer;
+}
+
 /// Zeroed bytes that are aligned for any access, for memory that only one worker uses.
 #[derive(Clone, Default)]
 pub(crate) struct Bytes(Vec<u64>);

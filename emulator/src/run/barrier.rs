@@ -194,7 +194,7 @@ fn check_arrival(
     else {
         return Ok(());
     };
-    if op.aux & ALIGNED != 0 {
+    if op.aux & ALIGNED != 0 && !context.grid.has_panicked() {
         return Err(divergence::different_barriers(context, [here, other]).into());
     }
     context.block().barriers[number].elsewhere =
@@ -234,7 +234,7 @@ fn complete(context: &mut Context<'_>, number: usize) -> Outcome {
     };
     lanes_of(waiting).for_each(|warp| block.wakeups[warp] = Some(wakeup.clone()));
     match first {
-        Some(first) if checks => {
+        Some(first) if checks && !context.grid.has_panicked() => {
             divergence::check_completed_barrier(context, first, elsewhere, threads)
         }
         _ => Ok(()),
@@ -290,7 +290,11 @@ pub(super) fn warp_ended(context: &mut Context<'_>) -> Outcome {
     barrier.live_warps -= 1;
     barrier.arrived_warps -= u32::from(context.warp.cluster_phase > barrier.phase);
     barrier.complete();
- for number in 0..if context.grid.program.has_barriers { 16 } else { 0 } {
+    for number in 0..if context.grid.program.has_barriers {
+        16
+    } else {
+        0
+    } {
         if context.block().barriers[number].arrived_warps > 0 {
             complete(context, number)?;
         }

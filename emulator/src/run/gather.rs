@@ -8,7 +8,7 @@ use super::{Context, barrier};
 use crate::FindingKind;
 use crate::check::{definedness, divergence};
 use crate::fault::Outcome;
-use crate::op::{Action, Op, STAGING, Slot};
+use crate::op::{Action, FIXED_SLOTS, Op, STAGING, Slot};
 use crate::registers::{Mask, lanes_of};
 
 /// The lanes that `lane` waits for at an instruction.
@@ -125,6 +125,7 @@ pub(super) fn release(context: &mut Context<'_>) -> Outcome {
 fn is_same_kind(a: &Op, b: &Op) -> bool {
     matches!((a.action, b.action), (Action::WarpEffect(x), Action::WarpEffect(y)) if std::ptr::fn_addr_eq(x, y))
         && (a.aux, a.results, a.operands, a.access.count) == (b.aux, b.results, b.operands, 0)
+        && usize::from(STAGING) + usize::from(a.operands) <= FIXED_SLOTS
 }
 
 /// Lanes at different instructions have their operands in different rows, so those are first

@@ -33,6 +33,7 @@ pub(crate) struct Grid<'a> {
     next_cluster: AtomicU32,
     resident: AtomicU32,
     stopped: AtomicBool,
+    panicked: AtomicBool,
     error: Mutex<Option<Error>>,
 }
 
@@ -87,6 +88,7 @@ impl<'a> Grid<'a> {
             next_cluster: 0.into(),
             resident: 0.into(),
             stopped: false.into(),
+            panicked: false.into(),
             error: Mutex::new(None),
         })
     }
@@ -123,7 +125,34 @@ impl<'a> Grid<'a> {
         self.stopped.load(Relaxed)
     }
 
+    pub fn note_exit(&self) {
+        if self.program.exit_is_panic {
+            self.panicked.store(true, Relaxed);
+        }
+    }
+
+    /// After a panic the other threads go on with what the dead one left undone. What the checks
+    /// would find in that only hides the panic, which the host reports.
+    pub fn has_panicked(&self) -> bool {
+        self.panicked.load(Relaxed)
+    }
+
+    /// The same goes for later launches that read the buffers which this one left unwritten.
+    fn excuse_buffers(&self) {
+        for &word in self.launch.parameters.as_chunks().0 {
+            if let Ok((buffer, _)) = self.device.memory.range(u64::from_le_bytes(word), 0) {
+                buffer
+                    .shadows
+                    .iter()
+                    .for_each(|shadow| lock(shadow).define_all());
+            }
+        }
+    }
+
     pub fn outcome(&self) -> Result<Work, Error> {
+        if self.has_panicked() {
+            self.excuse_buffers();
+        }
         let blocks = u64::from(self.plan.clusters * self.plan.shape.cluster_blocks());
         lock(&self.error).take().map_or(
             Ok(Work {

@@ -37,15 +37,17 @@ pub(crate) fn launch(
     order: &Order,
 ) -> Result<Work, Error> {
     let grid = &Grid::new(device, program, launch, order)?;
-    // A checked launch whose blocks communicate has one true order of events only on one core.
-    let one_core = launch.seed.is_some() || (grid.checks && program.blocks_communicate);
     thread::scope(|scope| {
         // Short launches, which are most, finish before the helpers are called for.
         let call_helpers = || {
             let cores = launch
                 .cores
                 .or(thread::available_parallelism().ok().map(NonZero::get));
-            let wanted = if one_core { 1 } else { cores.unwrap_or(1) };
+            let wanted = if launch.seed.is_some() {
+                1
+            } else {
+                cores.unwrap_or(1)
+            };
             for _ in 1..wanted.min(grid.clusters_left() as usize + 1) {
                 // A helper that cannot start leaves its share to the others.
                 drop(

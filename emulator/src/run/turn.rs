@@ -9,7 +9,7 @@ use crate::FindingKind;
 use crate::check::definedness::{self, Use};
 use crate::check::divergence;
 use crate::fault::Outcome;
-use crate::op::{Action, Op};
+use crate::op::{ALWAYS, Action, Op};
 use crate::registers::{Mask, lanes_of};
 
 /// The instructions in a turn.
@@ -100,9 +100,12 @@ fn run<const CHECKS: bool>(
         context.activity.instructions += 1;
         context.pc = pc;
         pc += 1;
-        let mut active = lanes & (context.warp.registers.predicate(op.guard) ^ op.guard_flip);
-        if CHECKS && context.warp.definedness.lanes(op.guard) & lanes != 0 {
-            active = definedness::undefined_guard(context, op, lanes, active)?;
+        let mut active = lanes;
+        if op.guard != ALWAYS {
+            active &= context.warp.registers.predicate(op.guard) ^ op.guard_flip;
+            if CHECKS && context.warp.definedness.lanes(op.guard) & lanes != 0 {
+                active = definedness::undefined_guard(context, op, lanes, active)?;
+            }
         }
         context.warp.registers.active = active;
         match op.action {
@@ -148,7 +151,10 @@ fn leave(context: &mut Context<'_>, op: &Op, end: u64) -> Outcome<Pause> {
             divergence::note_return(context);
             exit(context)?;
         }
-        Action::Exit => exit(context)?,
+        Action::Exit => {
+            context.grid.note_exit();
+            exit(context)?;
+        }
         Action::Unsupported => {
             return Err(context.grid.program.refusals[op.aux as usize]
                 .clone()

@@ -85,7 +85,11 @@ impl<'a> Worker<'a> {
                 || self.grid.launch.fuel.is_some()
             {
                 let total = self.report()?;
-                if let Some(call) = call_helpers.take_if(|_| total >= HELPERS_AFTER_INSTRUCTIONS) {
+                // Threads that already wait for each other would only get in each other's way.
+                let contended = self.resident.len() > 1 && self.grid.checks;
+                if let Some(call) =
+                    call_helpers.take_if(|_| total >= HELPERS_AFTER_INSTRUCTIONS && !contended)
+                {
                     call();
                 }
             }

@@ -90,3 +90,12 @@ fn shared_memory_is_uninitialised_in_each_block() {
     let body = ".shared .u32 cell; setp.eq.u32 %p0, %b, 0; @%p0 st.shared.u32 [cell], 1; ld.shared.u32 %r0, [cell]; RESULT;";
     case(2, 1, body).is_found(Uninitialised, "block (1, 0, 0)");
 }
+
+#[test]
+fn what_a_panicking_thread_leaves_undone_does_not_hide_the_panic() {
+    let body = ".shared .u32 cell; setp.eq.u32 %p0, %t, 0; @%p0 exit; bar.sync 0; ld.shared.u32 %r0, [cell]; RESULT;";
+    let mut case = case(1, 2, body);
+    case.is_found(Uninitialised, "`cell`");
+    case.ptx.insert_str(0, "// olivine-ptx format 1\n");
+    case.run(true, None).unwrap();
+}

@@ -121,15 +121,28 @@ fn conflicting_accesses_are_found_at_any_size() {
 #[test]
 fn whole_warps_side_by_side_are_told_apart_by_lane() {
     let (write, read) = ("st.global.u32 [%mine], %t;", "ld.global.u32 %r0, [%mine];");
-    let at = |index: &str, size: u32, access: &str| format!("{index}; mad.wide.u32 %d0, %r1, {size}, %out; {access};");
+    let at = |index: &str, size: u32, access: &str| {
+        format!("{index}; mad.wide.u32 %d0, %r1, {size}, %out; {access};")
+    };
     let narrower = at("mov.u32 %r1, %t", 2, "ld.global.u16 %r0, [%d0]");
     let neighbour = at("xor.b32 %r1, %t, 1", 4, "ld.global.u32 %r0, [%d0]");
     let other_warp = at("xor.b32 %r1, %t, 32", 4, "ld.global.u32 %r0, [%d0]");
     let one_lane = "setp.eq.u32 %p0, %t, 0; @%p0 ld.global.u32 %r0, [%out+20];";
-    for other in [&narrower, &neighbour, &other_warp, one_lane, "ld.global.u32 %r0, [%out];"] {
+    for other in [
+        &narrower,
+        &neighbour,
+        &other_warp,
+        one_lane,
+        "ld.global.u32 %r0, [%out];",
+    ] {
         case(1, 64, &format!("{write} {other}")).is_found(Race, "data race");
         case(1, 64, &format!("{other} {write}")).is_found(Race, "data race");
-        case(1, 64, &format!("{other} bar.sync 0; {write} {read} bar.sync 0; {other}")).gives(|i| i);
+        case(
+            1,
+            64,
+            &format!("{other} bar.sync 0; {write} {read} bar.sync 0; {other}"),
+        )
+        .gives(|i| i);
     }
     let own_word = "setp.eq.u32 %p0, %t, 5; @%p0 st.global.u8 [%mine], 5;";
     case(1, 64, &format!("{read} {write} {read} {own_word} {write}")).gives(|i| i);
@@ -193,6 +206,18 @@ fn the_last_block_may_read_all_and_reset_the_counter() {
     run("", "membar.gl;").satisfies(|words| assert_eq!(words[0], 320));
     run("membar.gl;", "").satisfies(|words| assert_eq!(words[0], 320));
     run("", "").is_found(Race, "between blocks");
+}
+
+#[test]
+fn blocks_on_several_cores_get_no_false_report() {
+    let body =
+        "mov.u32 %r1, 0; work: add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 300; @%p0 bra work;
+        st.global.u32 [%mine], 1; bar.sync 0; setp.ne.u32 %p0, %t, 0; @%p0 ret;
+        atom.acq_rel.gpu.inc.u32 %r1, [%flags], 999; setp.ne.u32 %p0, %r1, 299; @%p0 ret;
+        st.u32 [%flags], 0; ld.global.u32 %r0, [%out+20000]; st.global.u32 [%out], 2;";
+    case(300, 32, body)
+        .adjusted(|launch| launch.cores = Some(4))
+        .gives(|i| if i == 0 { 2 } else { 1 });
 }
 
 #[test]

@@ -86,7 +86,8 @@ fn reads_and_atomics_may_overlap() {
 
 #[test]
 fn copies_and_frees_race_with_kernels() {
-    let operations: [fn(&Streams, &Order) -> Result<(), Error>; 4] = [
+    type Operation = fn(&Streams, &Order) -> Result<(), Error>;
+    let operations: [Operation; 4] = [
         |streams, order| streams.machine.read(streams.out + 5, &mut [0], order),
         |streams, order| streams.machine.fill(streams.out, &[1], 128, order),
         |streams, order| streams.machine.copy(streams.flags, streams.out, 4, order),
