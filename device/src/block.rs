@@ -178,11 +178,13 @@ impl<T: AnyBits + Copy> Scratch<T> {
         words::join(|i| unsafe { Self::words(warp).add(i).read_volatile() })
     }
 
-    /// Combines the first `warps` slots, at least one.
+    /// Combines the first `count` slots, at least one.
     #[inline(always)]
-    fn fold(warps: u32, combine: impl Fn(T, T) -> T) -> T {
-        (1..warps).fold(Self::load(0), |total, warp| {
-            combine(total, Self::load(warp))
+    fn fold(count: u32, combine: impl Fn(T, T) -> T) -> T {
+        // Looping over all warps gives a length that is often a constant.
+        (1..warps()).fold(Self::load(0), |total, warp| match warp < count {
+            true => combine(total, Self::load(warp)),
+            false => total,
         })
     }
 }

@@ -21,7 +21,7 @@ use crate::DeviceCopy;
 macro_rules! constant {
     ($($(#[$attribute:meta])* $vis:vis static $name:ident: $ty:ty = $value:expr;)*) => {$(
         $(#[$attribute])*
-        #[cfg_attr(target_arch = "nvptx64", unsafe(no_mangle, link_section = ".olivine.constant"))]
+        #[cfg_attr(target_arch = "nvptx64", unsafe(no_mangle), unsafe(link_section = ".olivine.constant"))]
         $vis static $name: $crate::Constant<$ty> = $crate::Constant::__new($value);
     )*};
 }

@@ -213,8 +213,14 @@ impl<'a, T> Iterator for Column<'a, T> {
     }
 
     #[inline(always)]
+    fn nth(&mut self, n: usize) -> Option<&'a T> {
+        self.row = self.row.saturating_add(n);
+        self.next()
+    }
+
+    #[inline(always)]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.matrix.rows - self.row;
+        let left = self.matrix.rows.saturating_sub(self.row);
         (left, Some(left))
     }
 }

@@ -39,8 +39,24 @@ impl Iterator for Stride {
         self.next = index.wrapping_add(self.step);
         Some(index)
     }
+
+    #[inline(always)]
+    fn nth(&mut self, n: usize) -> Option<usize> {
+        self.next = self.next.saturating_add(n.saturating_mul(self.step));
+        self.next()
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = self
+            .end
+            .saturating_sub(self.next)
+            .div_ceil(self.step.max(1));
+        (left, Some(left))
+    }
 }
 
+impl ExactSizeIterator for Stride {}
 impl FusedIterator for Stride {}
 
 #[cfg(test)]
@@ -62,6 +78,15 @@ mod tests {
                         .all(|(i, &count)| count == i32::from(i < end))
                 );
             }
+        }
+    }
+
+    #[test]
+    fn skipping_and_counting_agree_with_a_range() {
+        for (first, n) in (0..12).flat_map(|first| [0, 1, 2, 5, usize::MAX].map(|n| (first, n))) {
+            let (mut stride, mut range) = (Stride::new(first, 3, 10), (first..10).step_by(3));
+            assert_eq!((stride.len(), stride.nth(n)), (range.len(), range.nth(n)));
+            assert!(stride.eq(range));
         }
     }
 

@@ -8,6 +8,7 @@ mod param;
 pub use entry::{Entry, Returns, Safe, Unsafe, mix_type};
 pub use grid_constant::GridConstant;
 pub use meta::{Bounds, Meta, ParamFacts};
+pub(crate) use param::bounded;
 pub use param::{
     ByValue, NotCopy, NotDeviceCopy, Param, Passing, Probe, Ref, RefMut, SafeParam, SharedParam,
     require_safe,

@@ -104,6 +104,20 @@ pub struct Ref<T>(PhantomData<T>);
 /// Stands for `&mut T`.
 pub struct RefMut<T>(PhantomData<T>);
 
+/// Tells the compiler what it would know of any other slice's length.
+///
+/// # Safety
+///
+/// `len` must be the length of a slice of `T`.
+#[inline(always)]
+pub(crate) unsafe fn bounded<T>(len: usize) -> usize {
+    if let Some(most) = (isize::MAX as usize).checked_div(size_of::<T>()) {
+        // SAFETY: no slice is longer.
+        unsafe { core::hint::assert_unchecked(len <= most) };
+    }
+    len
+}
+
 macro_rules! params {
     ($([$($bound:tt)*] $ty:ty => $local:ty, $passing:ident $shape:literal,
         |$first:ident: $first_ty:ty, $second:tt: $second_ty:ty| $build:expr;)*) => {$(
@@ -133,9 +147,9 @@ params! {
     ['static] Ref<T> => &'a T, Borrowed "&", |start: *const T, (): ()| &*start;
     ['static] RefMut<T> => &'a mut T, Aliased "&mut", |start: *mut T, (): ()| &mut *start;
     ['static] &'static [T] => &'a [T], Borrowed "&[]",
-        |start: *const T, len: usize| core::slice::from_raw_parts(start, len);
+        |start: *const T, len: usize| core::slice::from_raw_parts(start, bounded::<T>(len));
     ['static] &'static mut [T] => &'a mut [T], Aliased "&mut []",
-        |start: *mut T, len: usize| core::slice::from_raw_parts_mut(start, len);
+        |start: *mut T, len: usize| core::slice::from_raw_parts_mut(start, bounded::<T>(len));
     [] *const T => *const T, Raw "*const", |start: *const T, (): ()| start;
     [] *mut T => *mut T, Raw "*mut", |start: *mut T, (): ()| start;
     [] *const [T] => *const [T], Raw "*const []",

@@ -106,8 +106,8 @@ unsafe impl<T: 'static, O: Owner> Param for Output<'static, T, O> {
 
     #[inline(always)]
     unsafe fn receive(_: &(), start: NonNull<T>, len: usize, (): ()) -> Output<'_, T, O> {
-        // SAFETY: no buffer is longer.
-        unsafe { core::hint::assert_unchecked(len <= isize::MAX as usize) };
+        // SAFETY: it is a buffer's length.
+        let len = unsafe { crate::abi::bounded::<T>(len) };
         Output {
             start: start.as_ptr(),
             len,
@@ -140,12 +140,13 @@ impl<T> Elements<'_, T> {
     }
 }
 
-impl<'a, T> Iterator for Elements<'a, T> {
-    type Item = (usize, &'a mut T);
-
+impl<'a, T> Elements<'a, T> {
     #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        let index = self.indices.next()?;
+    fn advance(
+        &mut self,
+        step: impl FnOnce(&mut Stride) -> Option<usize>,
+    ) -> Option<(usize, &'a mut T)> {
+        let index = step(&mut self.indices)?;
         // SAFETY: `new`'s caller vouched for the index, and it never comes again.
         unsafe {
             let element = self.start.add(index);
@@ -156,4 +157,24 @@ impl<'a, T> Iterator for Elements<'a, T> {
     }
 }
 
+impl<'a, T> Iterator for Elements<'a, T> {
+    type Item = (usize, &'a mut T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance(Stride::next)
+    }
+
+    #[inline(always)]
+    fn nth(&mut self, n: usize) -> Option<Self::Item> {
+        self.advance(|indices| indices.nth(n))
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.indices.size_hint()
+    }
+}
+
+impl<T> ExactSizeIterator for Elements<'_, T> {}
 impl<T> FusedIterator for Elements<'_, T> {}

@@ -1,1 +1,30 @@
-//! Tests of the device library, on the emulator and the GPU.
+//! What the tests and benchmarks of the device library share.
+
+#![forbid(unsafe_code)]
+
+pub mod floats;
+pub mod programs;
+
+/// The test kernels, for `sm_75` and `sm_90`.
+pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/test_kernels.ptx"));
+
+/// The kernels of `variant`, with overflow checks and another layout.
+pub const VARIANT_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/variant.ptx"));
+
+/// The same pseudo-random words for the same seed (SplitMix64).
+pub fn random(mut seed: u64) -> impl Iterator<Item = u64> {
+    std::iter::repeat_with(move || {
+        seed = seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (seed ^ seed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    })
+}
+
+/// Whole numbers from -4 to 3, whose sums and products are exact in any order.
+pub fn small_floats(seed: u64, len: usize) -> Vec<f32> {
+    random(seed)
+        .take(len)
+        .map(|word| (word % 8) as f32 - 4.0)
+        .collect()
+}

@@ -1,0 +1,46 @@
+//! Measures the error of every float method on the GPU, for the table in `docs/kernels.md`.
+
+use olivine::{Device, Result};
+use olivine_device_tests::PTX;
+use olivine_device_tests::floats::{double_errors, fast_errors, single_errors};
+use test_kernels::floats::{FAST, METHODS, worst_error};
+
+const SAMPLES: usize = 1 << 18;
+
+fn main() -> Result<()> {
+    let Ok(device) = Device::new(0) else {
+        eprintln!("skipped: this benchmark needs an NVIDIA GPU");
+        return Ok(());
+    };
+    let (module, stream) = (device.load_ptx_text(PTX)?, device.stream()?);
+    let single = single_errors(&module, &stream, SAMPLES)?;
+    let double = double_errors(&module, &stream, SAMPLES)?;
+    let exhaustive = module.kernel(worst_error())?;
+    let first_binary = METHODS.iter().position(|name| *name == "powf").unwrap_or(0);
+
+    println!(
+        "{}: largest error in units in the last place",
+        device.name()
+    );
+    println!(
+        "{:16} {:>10} {:>14} {:>12} {:>12}",
+        "method", "every f32", "at", "sampled f32", "sampled f64"
+    );
+    for (method, name) in METHODS.iter().enumerate() {
+        let (mut error, mut at) = (String::new(), String::new());
+        if method < first_binary || name.starts_with("sin_cos") {
+            let mut worst = stream.alloc_zeros::<u64>(1)?;
+            exhaustive.launch(&stream, exhaustive.filling(&stream)?, (method, &mut worst))?;
+            let worst = stream.dtoh_copy(&worst)?[0];
+            error = format!("{:.2}", f32::from_bits((worst >> 32) as u32));
+            at = format!("{:e}", f32::from_bits(worst as u32));
+        }
+        let (single, double) = (single[method].error, double[method].error);
+        println!("{name:16} {error:>10} {at:>14} {single:12.2} {double:12}");
+    }
+    println!("\n{:16} {:>12} {:>12}", "fast::", "units", "absolute");
+    for (name, [units, absolute]) in FAST.iter().zip(fast_errors(&module, &stream, SAMPLES)?) {
+        println!("{name:16} {:12.2} {:12.1e}", units.error, absolute.error);
+    }
+    Ok(())
+}

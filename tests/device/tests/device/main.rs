@@ -1,0 +1,16 @@
+//! The device library, typed launches and panics: each test on the checking emulator and on a GPU.
+
+#[macro_use]
+mod rig;
+
+mod arguments;
+mod atomics;
+mod collectives;
+mod compile_errors;
+mod floats;
+mod halves;
+mod outputs;
+mod panics;
+mod printing;
+mod safe;
+mod shared;

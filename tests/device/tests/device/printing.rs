@@ -1,0 +1,70 @@
+//! What kernels print, read from the standard output of a process of their own.
+
+#![forbid(unsafe_code)]
+
+use olivine::{LaunchConfig, Result};
+use test_kernels::arguments::Shape;
+use test_kernels::printing as kernels;
+
+use crate::rig::{Rig, in_child_process};
+
+on_both_devices!(
+    lines_are_whole_and_formatted_as_on_the_host,
+    dbg_shows_its_place_and_passes_its_value
+);
+
+/// The printed lines that hold `start`, from there on. The test harness prints too.
+fn lines_from(output: &[u8], start: &str) -> Vec<String> {
+    let text = str::from_utf8(output).unwrap();
+    text.lines()
+        .filter_map(|line| Some(line[line.find(start)?..].to_owned()))
+        .collect()
+}
+
+fn lines_are_whole_and_formatted_as_on_the_host(rig: &Rig) -> Result<()> {
+    // The second width needs the heap.
+    let (x, shape, widths) = (
+        -2.0f64.sqrt(),
+        Shape::Square(0.1),
+        [5, rig.scaled(100, 2000)],
+    );
+    let Some(child) = in_child_process() else {
+        for width in widths {
+            rig.kernel(kernels::print_lines()).launch(
+                &rig.stream,
+                LaunchConfig::new(2, 20),
+                (x, shape, width),
+            )?;
+        }
+        return Ok(());
+    };
+    let line =
+        |rank: usize, width| format!("line {rank:03}: 100%d %s {x:.3} {shape:?} {rank:→>width$}");
+    let mut expected =
+        Vec::from_iter((0..40).flat_map(|rank| widths.map(|width| line(rank, width))));
+    let mut printed = lines_from(&child.stdout, "line ");
+    printed.sort();
+    expected.sort();
+    assert_eq!(printed, expected);
+    Ok(())
+}
+
+fn dbg_shows_its_place_and_passes_its_value(rig: &Rig) -> Result<()> {
+    let Some(child) = in_child_process() else {
+        let mut output = rig.zeros(1);
+        rig.kernel(kernels::print_debug()).launch(
+            &rig.stream,
+            LaunchConfig::new(1, 1),
+            (4, &mut output),
+        )?;
+        assert_eq!(rig.read(&output)?, [10]);
+        return Ok(());
+    };
+    assert_eq!(lines_from(&child.stdout, "line "), ["line with ␀"]);
+    let debugged = lines_from(&child.stdout, "src/printing.rs:");
+    assert!(
+        debugged.len() == 1 && debugged[0].ends_with(":16] n + 1 = 5"),
+        "{debugged:?}"
+    );
+    Ok(())
+}
