@@ -1,4 +1,4 @@
-//! Compiles the test kernels twice: whole, and as a variant that disagrees with the host's copy.
+//! Compiles the test kernels, once for each of their features.
 
 use std::{env, path::PathBuf};
 
@@ -6,15 +6,17 @@ use olivine_build::Builder;
 
 fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
+    let with = |feature: &str| {
+        Builder::new("kernels")
+            .features([feature])
+            .output(out.join(format!("{feature}.ptx")))
+    };
     let archs = ["sm_75", "sm_90"].map(|arch| arch.parse().expect("a known target"));
-    Builder::new("kernels")
-        .features(["library"])
-        .allow_recursion(true)
+    with("library")
         .archs(archs)
+        .allow_recursion(true)
         .build_or_exit();
-    Builder::new("kernels")
-        .features(["variant"])
-        .overflow_checks(true)
-        .output(out.join("variant.ptx"))
-        .build_or_exit();
+    with("floats").build_or_exit();
+    with("printing").build_or_exit();
+    with("variant").overflow_checks(true).build_or_exit();
 }

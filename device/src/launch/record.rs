@@ -29,14 +29,10 @@ impl State {
     }
 }
 
-/// What the first thread to panic writes, in host memory that the device can reach.
+/// A place in the source and in the grid.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Record {
-    /// The raw values that the message shows. The builder's code stores them, so they come first.
-    pub operands: [u64; Record::OPERANDS],
-    /// 0 until a thread has panicked.
-    pub written: u32,
+pub struct Place {
     /// The line of the panic, or 0 if it has no location.
     pub line: u32,
     /// Its column.
@@ -45,6 +41,18 @@ pub struct Record {
     pub block: [u32; 3],
     /// The thread's coordinates.
     pub thread: [u32; 3],
+}
+
+/// What the first thread to panic writes, in host memory that the device can reach.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Record {
+    /// The raw values that the message shows. The builder's code stores them, so they come first.
+    pub operands: [u64; Record::OPERANDS],
+    /// 0 until a thread has panicked.
+    pub written: u32,
+    /// Where it happened.
+    pub place: Place,
     /// How many bytes of `text` are used.
     pub text_len: u32,
     /// The file's name, the message's pattern, and each string operand, each ended by

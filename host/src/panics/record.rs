@@ -45,10 +45,10 @@ impl KernelPanic {
             kernel: kernel.into(),
             message,
             file,
-            line: record.line,
-            column: record.column,
-            block: record.block.into(),
-            thread: record.thread.into(),
+            line: record.place.line,
+            column: record.place.column,
+            block: record.place.block.into(),
+            thread: record.place.thread.into(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Measures the error of every float method on the GPU, for the table in `docs/kernels.md`.
 
 use olivine::{Device, Result};
-use olivine_device_tests::PTX;
+use olivine_device_tests::FLOATS_PTX;
 use olivine_device_tests::floats::{double_errors, fast_errors, single_errors};
 use test_kernels::floats::{FAST, METHODS, worst_error};
 
@@ -12,7 +12,7 @@ fn main() -> Result<()> {
         eprintln!("skipped: this benchmark needs an NVIDIA GPU");
         return Ok(());
     };
-    let (module, stream) = (device.load_ptx_text(PTX)?, device.stream()?);
+    let (module, stream) = (device.load_ptx_text(FLOATS_PTX)?, device.stream()?);
     let single = single_errors(&module, &stream, SAMPLES)?;
     let double = double_errors(&module, &stream, SAMPLES)?;
     let exhaustive = module.kernel(worst_error())?;

@@ -5,8 +5,14 @@
 pub mod floats;
 pub mod programs;
 
-/// The test kernels, for `sm_75` and `sm_90`.
-pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/test_kernels.ptx"));
+/// Most of the test kernels, for `sm_75` and `sm_90`.
+pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/library.ptx"));
+
+/// The kernels of `floats`.
+pub const FLOATS_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/floats.ptx"));
+
+/// The kernels of `printing`.
+pub const PRINTING_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/printing.ptx"));
 
 /// The kernels of `variant`, with overflow checks and another layout.
 pub const VARIANT_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/variant.ptx"));

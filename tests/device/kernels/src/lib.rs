@@ -1,4 +1,4 @@
-//! The kernels that test the device library. Each module has a namesake among the tests.
+//! The kernels that test the device library. Features split them, since large PTX loads slowly.
 
 #![no_std]
 
@@ -8,15 +8,16 @@ pub mod arguments;
 pub mod atomics;
 #[cfg(feature = "library")]
 pub mod collectives;
-#[cfg(feature = "library")]
+#[cfg(feature = "floats")]
 pub mod floats;
+pub mod gather;
 #[cfg(feature = "library")]
 pub mod halves;
 #[cfg(feature = "library")]
 pub mod outputs;
 #[cfg(feature = "library")]
 pub mod panics;
-#[cfg(feature = "library")]
+#[cfg(feature = "printing")]
 pub mod printing;
 #[cfg(feature = "library")]
 pub mod raw;

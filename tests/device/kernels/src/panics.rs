@@ -66,27 +66,6 @@ pub fn fail_in(rank: usize, case: u32, n: usize, x: f32, values: &[u8], output: 
     }
 }
 
-/// `output[i] = values[indices[i]]`.
-#[kernel]
-pub fn gather(values: &[u32], indices: &[usize], mut output: Output<u32>) {
-    if let Some((i, out)) = output.element() {
-        *out = values[indices[i]];
-    }
-}
-
-/// [`gather`] with no check, which cannot panic.
-///
-/// # Safety
-///
-/// The indices must be in range, and as many as the outputs.
-#[kernel]
-pub unsafe fn gather_unchecked(values: &[u32], indices: &[usize], mut output: Output<u32>) {
-    if let Some((i, out)) = output.element() {
-        // SAFETY: the caller's promise.
-        *out = unsafe { *values.get_unchecked(*indices.get_unchecked(i)) };
-    }
-}
-
 /// Thread `failing` panics before the barriers and shuffles that the others go on to.
 #[kernel(block = 128)]
 pub fn fail_before_barrier(failing: usize, output: Output<u32>, mut slots: Shared<[u32; 128]>) {

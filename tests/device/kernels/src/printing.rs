@@ -5,13 +5,11 @@
 use olivine_device::prelude::*;
 use olivine_device::{dbg, print, println};
 
-use crate::arguments::Shape;
-
 /// Each thread prints one line, of which the last part has `width` characters.
 #[kernel]
-pub fn print_lines(x: f64, shape: Shape, width: usize) {
+pub fn print_lines(x: f64, pair: Option<(u8, char)>, width: usize) {
     let rank = thread::rank();
-    println!("line {rank:03}: 100%d %s {x:.3} {shape:?} {rank:→>width$}");
+    println!("line {rank:03}: 100%d %s {x:.3} {pair:?} {rank:→>width$}");
 }
 
 /// Prints without a newline, and debugs an expression.

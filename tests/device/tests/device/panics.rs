@@ -4,11 +4,12 @@ use std::panic::{self, UnwindSafe};
 use std::sync::Mutex;
 
 use olivine::{Dim3, ErrorKind, FunctionAttribute, KernelPanic, LaunchConfig, Result};
-use olivine_device_tests::{PTX, VARIANT_PTX};
+use olivine_device_tests::{PRINTING_PTX, PTX, VARIANT_PTX};
+use test_kernels::gather::gather;
 use test_kernels::panics::{self as kernels, CASES};
 use test_kernels::{atomics, variant};
 
-use crate::rig::{Rig, in_child_process};
+use crate::rig::{Rig, entry, in_child_process};
 
 on_both_devices!(
     messages_and_places_are_those_of_the_host,
@@ -103,7 +104,7 @@ fn is_withheld<T>(result: Result<T>) -> bool {
 }
 
 fn results_are_withheld_until_overwritten(rig: &Rig) -> Result<()> {
-    let (gather, other_stream) = (rig.kernel(kernels::gather()), rig.device.stream()?);
+    let (gather, other_stream) = (rig.kernel(gather()), rig.device.stream()?);
     let config = gather.for_len(2);
     let (values, good, bad) = (
         rig.upload(&[10, 20]),
@@ -130,7 +131,7 @@ fn results_are_withheld_until_overwritten(rig: &Rig) -> Result<()> {
 }
 
 fn only_the_partition_that_panicked_fails(rig: &Rig) -> Result<()> {
-    let (gather, len) = (rig.kernel(kernels::gather()), rig.scaled(300, 1 << 22));
+    let (gather, len) = (rig.kernel(gather()), rig.scaled(300, 1 << 22));
     let partitions = rig.device.partition(&[8, 8])?;
     let streams = [partitions[0].stream()?, partitions[1].stream()?];
     let values = rig.upload(&[7]);
@@ -161,7 +162,7 @@ fn only_the_partition_that_panicked_fails(rig: &Rig) -> Result<()> {
 
 /// More launches than one allocation of watches serves.
 fn each_of_many_queued_launches_has_its_own_outcome(rig: &Rig) -> Result<()> {
-    let (gather, values) = (rig.kernel(kernels::gather()), rig.upload(&[7]));
+    let (gather, values) = (rig.kernel(gather()), rig.upload(&[7]));
     let indices = [rig.upload(&[0]), rig.upload(&[1])];
     let mut outputs = Vec::from_iter((0..1100).map(|_| rig.zeros(1)));
     for (i, output) in outputs.iter_mut().enumerate() {
@@ -184,7 +185,7 @@ fn each_of_many_queued_launches_has_its_own_outcome(rig: &Rig) -> Result<()> {
 }
 
 fn a_graph_runs_again_after_a_panic(rig: &Rig) -> Result<()> {
-    let (gather, values) = (rig.kernel(kernels::gather()), rig.upload(&[7]));
+    let (gather, values) = (rig.kernel(gather()), rig.upload(&[7]));
     let (mut indices, mut output) = (rig.zeros(1), rig.zeros(1));
     let graph = rig.stream.capture(|stream| {
         gather.launch(stream, gather.for_len(1), (&values, &indices, &mut output))
@@ -288,7 +289,7 @@ fn another_loader_prints_and_traps(rig: &Rig) -> Result<()> {
         let printed = String::from_utf8_lossy(&child.stdout);
         let end = "block (0, 0, 0), thread (1, 0, 0): index out of bounds: the len is 1 but the index is 9\n";
         assert!(
-            printed.contains("src/panics.rs:") && printed.contains(end),
+            printed.contains("src/gather.rs:") && printed.contains(end),
             "{printed}"
         );
         return Ok(());
@@ -296,8 +297,8 @@ fn another_loader_prints_and_traps(rig: &Rig) -> Result<()> {
     // Without its markers, the PTX is loaded as any other loader would load it.
     let gather = rig
         .device
-        .load_ptx_text(&PTX.replace("// olivine:", "// "))?
-        .kernel(kernels::gather())?;
+        .load_ptx_text(&VARIANT_PTX.replace("// olivine:", "// "))?
+        .kernel(gather())?;
     let args = (&rig.upload(&[7]), &rig.upload(&[0, 9]), &mut rig.zeros(2));
     gather.launch(&rig.stream, gather.for_len(2), args)?;
     assert_eq!(
@@ -308,10 +309,11 @@ fn another_loader_prints_and_traps(rig: &Rig) -> Result<()> {
     std::process::exit(0)
 }
 
-/// Other kernels of the module format floats, both in panics and in prints.
+/// Other kernels of the module print floats.
 fn a_bounds_check_costs_a_few_registers_and_no_stack(rig: &Rig) -> Result<()> {
+    let module = rig.device.load_ptx_text(PRINTING_PTX)?;
     let [checked, unchecked] =
-        ["gather", "gather_unchecked"].map(|name| rig.module.get_func(name).unwrap());
+        ["gather", "gather_unchecked"].map(|name| module.get_func(name).unwrap());
     let registers =
         [&checked, &unchecked].map(|f| f.attribute(FunctionAttribute::Registers).unwrap());
     println!("registers with and without checks: {registers:?}");
@@ -320,16 +322,14 @@ fn a_bounds_check_costs_a_few_registers_and_no_stack(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
-fn entry(name: &str) -> &'static str {
-    let (_, rest) = PTX.split_once(&format!(".entry {name}(")).unwrap();
-    rest.split_once("\n}\n").unwrap().0
-}
-
 #[test]
 fn only_a_kernel_that_can_panic_has_code_for_it() {
-    assert!(entry("gather").contains("olivine:state") && !entry("gather").contains(".local"));
-    for kernel in ["gather_unchecked", "reduce", "gemm", "common_functions"] {
-        let code = entry(kernel);
+    assert!(
+        entry(PRINTING_PTX, "gather").contains("olivine:state")
+            && !entry(PRINTING_PTX, "gather").contains(".local")
+    );
+    for kernel in ["gather_unchecked", "reduce", "gemm"] {
+        let code = entry(PTX, kernel);
         assert!(
             !code.contains("olivine:") && !code.contains(".local"),
             "{kernel}"

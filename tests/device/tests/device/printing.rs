@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use olivine::{LaunchConfig, Result};
-use test_kernels::arguments::Shape;
+use olivine_device_tests::PRINTING_PTX;
 use test_kernels::printing as kernels;
 
 use crate::rig::{Rig, in_child_process};
@@ -23,23 +23,20 @@ fn lines_from(output: &[u8], start: &str) -> Vec<String> {
 
 fn lines_are_whole_and_formatted_as_on_the_host(rig: &Rig) -> Result<()> {
     // The second width needs the heap.
-    let (x, shape, widths) = (
-        -2.0f64.sqrt(),
-        Shape::Square(0.1),
-        [5, rig.scaled(100, 2000)],
-    );
+    let (x, pair, widths) = (-2.0f64.sqrt(), Some((1, '%')), [5, rig.scaled(100, 2000)]);
     let Some(child) = in_child_process() else {
+        let module = rig.device.load_ptx_text(PRINTING_PTX)?;
         for width in widths {
-            rig.kernel(kernels::print_lines()).launch(
+            module.kernel(kernels::print_lines())?.launch(
                 &rig.stream,
                 LaunchConfig::new(2, 20),
-                (x, shape, width),
+                (x, pair, width),
             )?;
         }
         return Ok(());
     };
     let line =
-        |rank: usize, width| format!("line {rank:03}: 100%d %s {x:.3} {shape:?} {rank:→>width$}");
+        |rank: usize, width| format!("line {rank:03}: 100%d %s {x:.3} {pair:?} {rank:→>width$}");
     let mut expected =
         Vec::from_iter((0..40).flat_map(|rank| widths.map(|width| line(rank, width))));
     let mut printed = lines_from(&child.stdout, "line ");
@@ -51,8 +48,9 @@ fn lines_are_whole_and_formatted_as_on_the_host(rig: &Rig) -> Result<()> {
 
 fn dbg_shows_its_place_and_passes_its_value(rig: &Rig) -> Result<()> {
     let Some(child) = in_child_process() else {
+        let module = rig.device.load_ptx_text(PRINTING_PTX)?;
         let mut output = rig.zeros(1);
-        rig.kernel(kernels::print_debug()).launch(
+        module.kernel(kernels::print_debug())?.launch(
             &rig.stream,
             LaunchConfig::new(1, 1),
             (4, &mut output),

@@ -132,3 +132,9 @@ pub fn in_child_process() -> Option<Output> {
     );
     Some(output)
 }
+
+/// The text of one kernel.
+pub fn entry<'a>(ptx: &'a str, name: &str) -> &'a str {
+    let (_, rest) = ptx.split_once(&format!(".entry {name}(")).unwrap();
+    rest.split_once("\n}\n").unwrap().0
+}

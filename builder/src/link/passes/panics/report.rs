@@ -1,8 +1,8 @@
 //! Writes the call that records one panic.
 //!
-//! Its site is a constant with two texts. The first is for our host: `{` is doubled, and each hole is
-//! `{type,style,flags,width,precision,fill}` without the empty fields at its end. The second is a
-//! `printf` format for the same numbers, for other loaders.
+//! The message is stored twice. Its pattern is for our host: `{` is doubled, and each hole is
+//! `{type,style,flags,width,precision,fill}` without the empty fields at its end. Its `printf`
+//! format, which takes the same numbers, is for other loaders.
 
 use std::fmt::Write;
 
@@ -13,8 +13,9 @@ use crate::{
 };
 
 const STATE: &str = "__olivine_rt_state";
-const STEPS: [&str; 3] = [
+const STEPS: [&str; 4] = [
     "__olivine_rt_claim",
+    "__olivine_rt_place",
     "__olivine_rt_text",
     "__olivine_rt_finish",
 ];
@@ -101,19 +102,8 @@ pub(super) fn replace(module: Module, call: Value, location: Value, parts: Vec<P
     let mut message = Message::default();
     parts.into_iter().for_each(|part| message.add(part));
 
-    let bytes = [
-        message.pattern.as_bytes(),
-        &[END],
-        message.printf.as_bytes(),
-        b"\n\0",
-    ]
-    .concat();
-    let bytes = module.context().constant_bytes(&bytes);
-    let site = module.add_variable("panic_site.", bytes.ty(), space::GENERIC);
-    site.set_initializer(bytes);
-    site.set_read_only(true);
-    site.set_linkage(Linkage::PRIVATE);
-    LLVMSetUnnamedAddress(site, MERGE_EQUAL_ONES);
+    let pattern = constant(module, &[message.pattern.as_bytes(), &[END]].concat());
+    let format = constant(module, (message.printf + "\n\0").as_bytes());
 
     let reporter = reporter(module, message.words.len(), message.strings.len() / 2)?;
     let state = module.function(STATE).expect("`has_runtime` found it");
@@ -125,13 +115,28 @@ pub(super) fn replace(module: Module, call: Value, location: Value, parts: Vec<P
     let state = builder.call(state, &[]);
     builder.call(
         reporter,
-        &[&[state, location, site], &*message.words, &message.strings].concat(),
+        &[
+            &[state, location, pattern, format],
+            &*message.words,
+            &message.strings,
+        ]
+        .concat(),
     );
     call.erase();
     Ok(())
 }
 
-const MERGE_EQUAL_ONES: u32 = 2;
+fn constant(module: Module, bytes: &[u8]) -> Value {
+    const MERGE_EQUAL_ONES: u32 = 2;
+    let bytes = module.context().constant_bytes(bytes);
+    // What LLVM adds after the dot is dropped from the PTX, so names do not follow other code.
+    let constant = module.add_variable("panic_message.", bytes.ty(), space::GENERIC);
+    constant.set_initializer(bytes);
+    constant.set_read_only(true);
+    constant.set_linkage(Linkage::PRIVATE);
+    LLVMSetUnnamedAddress(constant, MERGE_EQUAL_ONES);
+    constant
+}
 
 crate::llvm::llvm_functions! {
     fn LLVMSetUnnamedAddress(global: Value, kind: u32);
@@ -143,13 +148,17 @@ fn reporter(module: Module, words: usize, strings: usize) -> Result<Value, Strin
     if let Some(reporter) = module.function(&name) {
         return Ok(reporter);
     }
-    let [claim, text, finish] = STEPS;
+    let [claim, place, text, finish] = STEPS;
     let (mut parameters, mut body) = (String::new(), String::new());
     for i in 0..words {
         let _ = write!(parameters, ", i64 %word{i}");
         let _ = writeln!(body, "%slot{i} = getelementptr i64, ptr %operands, i64 {i}");
         let _ = writeln!(body, "store i64 %word{i}, ptr %slot{i}, align 8");
     }
+    let _ = writeln!(
+        body,
+        "call void @{place}(ptr %operands, ptr %location, ptr %pattern)"
+    );
     for i in 0..strings {
         let _ = write!(parameters, ", ptr %start{i}, i64 %len{i}");
         let _ = writeln!(
@@ -158,14 +167,15 @@ fn reporter(module: Module, words: usize, strings: usize) -> Result<Value, Strin
         );
     }
     module.link_text(&format!(
-        "declare ptr @{claim}(ptr, ptr, ptr)
+        "declare ptr @{claim}(ptr)
+        declare void @{place}(ptr, ptr, ptr)
         declare void @{text}(ptr, ptr, i64)
         declare void @{finish}(ptr, ptr)
-        define void @{name}(ptr %state, ptr %location, ptr %site{parameters})
+        define void @{name}(ptr %state, ptr %location, ptr %pattern, ptr %format{parameters})
             cold noinline noreturn nounwind optsize {{
-          %operands = call ptr @{claim}(ptr %state, ptr %location, ptr %site)
+          %operands = call ptr @{claim}(ptr %state)
           {body}
-          call void @{finish}(ptr %operands, ptr %site)
+          call void @{finish}(ptr %operands, ptr %format)
           unreachable
         }}"
     ))?;
