@@ -186,10 +186,14 @@ pub unsafe fn scan<T: AnyBits + Copy, O: Operator<T>>(
 
     // A warp's part of the tile is rows of one vector for each lane.
     let (rows, width) = (vectors::<T>(), Vector::<T>::LEN);
-    let tile_start = tile as usize * elements_per_block::<T>();
-    let start = tile_start + (warp * rows * 32 + lane) * width;
-    let left = len.saturating_sub(start).min(elements_per_block::<T>()) as u32 as usize;
-    let is_whole = len - tile_start >= elements_per_block::<T>();
+    let share = |tile: u32| {
+        let tile_start = tile as usize * elements_per_block::<T>();
+        let in_tile = (len - tile_start).min(elements_per_block::<T>()) as u32;
+        let offset = (warp * rows * 32 + lane) * width;
+        let is_whole = in_tile as usize == elements_per_block::<T>();
+        (tile_start + offset, in_tile.saturating_sub(offset as u32), is_whole)
+    };
+    let (start, left, is_whole) = share(tile);
     let mut values = [Vector::from_fn(|_| operator.identity()); MAX_VECTORS];
     let values = &mut values[..rows];
     let places = || (0..rows).map(|row| row * 32 * width);
@@ -202,7 +206,7 @@ pub unsafe fn scan<T: AnyBits + Copy, O: Operator<T>>(
         } else {
             for (at, vector) in places().zip(&mut *values) {
                 *vector = Vector::from_fn(|i| {
-                    if at + i < left {
+                    if ((at + i) as u32) < left {
                         input.add(start + at + i).read()
                     } else {
                         operator.identity()
@@ -263,6 +267,9 @@ pub unsafe fn scan<T: AnyBits + Copy, O: Operator<T>>(
         *vector = Vector::from_fn(|i| combine(before, vector.elements()[i]));
     }
 
+    // Working these out again frees the registers that would have held them through the scan.
+    // SAFETY: nothing has written the ticket since the first barrier.
+    let (start, left, is_whole) = share(unsafe { ticket.read_volatile() });
     // SAFETY: the elements written are those that this thread read.
     unsafe {
         if is_whole && Vector::is_aligned(output) {
@@ -272,7 +279,7 @@ pub unsafe fn scan<T: AnyBits + Copy, O: Operator<T>>(
         } else {
             for (at, vector) in places().zip(&*values) {
                 for (i, element) in vector.elements().iter().enumerate() {
-                    if at + i < left {
+                    if ((at + i) as u32) < left {
                         output.add(start + at + i).write(*element);
                     }
                 }

@@ -163,13 +163,11 @@ struct Factors<const DOWN: usize, const ACROSS: usize> {
 impl<const DOWN: usize, const ACROSS: usize> Factors<DOWN, ACROSS> {
     #[inline(always)]
     fn add_to(&self, sums: &mut [[[[f32; 4]; ACROSS]; 4]; DOWN]) {
-        for (a, sums) in self.a.iter().zip(sums) {
-            for (a, sums) in a.0.iter().zip(sums) {
-                for (b, sums) in self.b.iter().zip(sums) {
-                    for (b, sum) in b.0.iter().zip(sums) {
-                        *sum += a * b;
-                    }
-                }
+        for x in 0..ACROSS * 4 {
+            for y in 0..DOWN * 4 {
+                // Up and down, so that each product shares a factor with the one before it.
+                let y = if x % 2 == 0 { y } else { DOWN * 4 - 1 - y };
+                sums[y / 4][y % 4][x / 4][x % 4] += self.a[y / 4].0[y % 4] * self.b[x / 4].0[x % 4];
             }
         }
     }
