@@ -2,13 +2,15 @@
 //! `nvcc` and `compute-sanitizer` on the `PATH`.
 //!
 //! ```text
-//! cargo run -p olivine-checker-tests --example sanitizer_score [FOLDER FOR LOGS [rust|cuda]]
+//! cargo run -p olivine-checker-tests --example sanitizer_score [FOLDER FOR LOGS]
 //! ```
+//!
+//! Finished logs in the folder are reused, so a run that was cut short can be resumed.
 //!
 //! A fault counts as found if any of the four tools prints any error or warning for its kernel.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
@@ -17,6 +19,8 @@ use std::time::{Duration, Instant};
 use olivine::Device;
 use olivine_checker_tests::{Case, Language, run};
 use olivine_emulator::FindingKind;
+
+const LANGUAGES: [Language; 2] = [Language::Rust, Language::Cuda];
 
 /// Each tool, with the options that let it find more than it does by default.
 const TOOLS: [(&str, &[&str]); 4] = [
@@ -41,14 +45,11 @@ struct Batch {
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let both = [Language::Rust, Language::Cuda];
+
     match &arguments[..] {
         [flag, ptx, names @ ..] if flag == "--run" => run_kernels(ptx, names),
-        [folder, language] if language == "rust" => score(Path::new(folder), &both[..1]),
-        [folder, language] if language == "cuda" => score(Path::new(folder), &both[1..]),
-        [folder] => score(Path::new(folder), &both),
-        [] => score(tempfile::tempdir().unwrap().path(), &both),
-        _ => panic!("usage: sanitizer_score [FOLDER FOR LOGS [rust|cuda]]"),
+        [folder] => score(Path::new(folder)),
+        _ => score(tempfile::tempdir().unwrap().path()),
     }
 }
 
@@ -81,9 +82,9 @@ fn run_kernels(path: &str, names: &[String]) {
     println!("@ done");
 }
 
-fn batches(folder: &Path, languages: &[Language]) -> Vec<Batch> {
+fn batches(folder: &Path) -> Vec<Batch> {
     let mut batches = Vec::new();
-    for (language, mended) in languages
+    for (language, mended) in LANGUAGES
         .iter()
         .flat_map(|&language| [(language, false), (language, true)])
     {
@@ -109,44 +110,40 @@ fn batches(folder: &Path, languages: &[Language]) -> Vec<Batch> {
     batches
 }
 
-/// The kernels of the batch that the tool complains of.
-fn sanitize(
-    folder: &Path,
-    batch: &Batch,
-    (tool, options): (&str, &[&str]),
-) -> BTreeSet<&'static str> {
+/// Runs the batch under one tool, unless that was done before. Returns the tool's log and the child's output.
+fn sanitize(folder: &Path, batch: &Batch, tool: &str, options: &[&str]) -> [String; 2] {
     let stem = folder.join(format!(
         "{}-{}-{tool}",
         batch.ptx.trim_end_matches(".ptx"),
         batch.names[0]
     ));
-    let (log, out) = (stem.with_extension("log"), stem.with_extension("out"));
-    Command::new("compute-sanitizer")
-        .args([
-            "--tool",
-            tool,
-            "--print-limit",
-            "0",
-            "--show-backtrace",
-            "device",
-            "--report-api-errors",
-            "no",
-        ])
-        .args(options)
-        .arg("--log-file")
-        .arg(&log)
-        .arg(std::env::current_exe().unwrap())
-        .arg("--run")
-        .arg(folder.join(&batch.ptx))
-        .args(&batch.names)
-        .stdout(File::create(&out).unwrap())
-        .stderr(Stdio::inherit())
-        .status()
-        .expect("`compute-sanitizer` must be on the PATH");
-    let (log, out) = (
-        fs::read_to_string(log).unwrap(),
-        fs::read_to_string(out).unwrap(),
-    );
+    let [log, out] = ["log", "out"].map(|extension| stem.with_extension(extension));
+    if !out.exists() {
+        let output = Command::new("compute-sanitizer")
+            .args(["--tool", tool, "--print-limit", "0"])
+            .args(["--show-backtrace", "device", "--report-api-errors", "no"])
+            .args(options)
+            .arg("--log-file")
+            .arg(&log)
+            .arg(std::env::current_exe().unwrap())
+            .arg("--run")
+            .arg(folder.join(&batch.ptx))
+            .args(&batch.names)
+            .stderr(Stdio::inherit())
+            .output()
+            .expect("`compute-sanitizer` must be on the PATH");
+        fs::write(&out, output.stdout).unwrap();
+    }
+    [log, out].map(|path| fs::read_to_string(path).unwrap())
+}
+
+/// The kernels of the batch that the tool complains of.
+fn complaints(
+    folder: &Path,
+    batch: &Batch,
+    (tool, options): (&str, &[&str]),
+) -> BTreeSet<&'static str> {
+    let [log, out] = sanitize(folder, batch, tool, options);
     let is_whole = out.contains("@ done") && !out.contains("@ failed");
     assert!(
         is_whole || (batch.names.len() == 1 && out.contains('@')),
@@ -166,13 +163,13 @@ fn sanitize(
     reports.map(culprit).collect()
 }
 
-fn score(folder: &Path, languages: &[Language]) {
-    let queue = Mutex::new(batches(folder, languages));
+fn score(folder: &Path) {
+    let queue = Mutex::new(batches(folder));
     let reports = Mutex::new(BTreeMap::new());
     let work = || {
         while let Some(batch) = { queue.lock().unwrap().pop() } {
             for tool in TOOLS {
-                let reported = sanitize(folder, &batch, tool);
+                let reported = complaints(folder, &batch, tool);
                 reports
                     .lock()
                     .unwrap()
@@ -183,9 +180,9 @@ fn score(folder: &Path, languages: &[Language]) {
             }
         }
     };
-    std::thread::scope(|scope| (0..12).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(work))));
     let reports = reports.into_inner().unwrap();
-    let cases: Vec<Case> = languages
+    let cases: Vec<Case> = LANGUAGES
         .iter()
         .flat_map(|language| language.cases())
         .collect();

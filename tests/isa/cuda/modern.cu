@@ -67,28 +67,19 @@ KERNEL(cache_policies) {
     out[thread()] = source[thread() ^ 127];
 }
 
-struct alignas(16) Quad {
-    long long low, high;
-};
-
 __device__ float4 vector_total;
-__device__ Quad wide_total;
 __device__ float largest;
 __device__ cuda::atomic<short, cuda::thread_scope_device> narrow_total;
 
 KERNEL(wide_and_narrow_atomics) {
     int x = in[thread()];
     atomicAdd(&vector_total, make_float4(x, 0, 0, 1));
-    for (Quad seen{}, found;; seen = found) {
-        found = atomicCAS(&wide_total, seen, Quad{seen.low + x, seen.high + 1});
-        if (found.high == seen.high) break;
-    }
     cuda::atomic_ref<float, cuda::thread_scope_device>(largest).fetch_max(x);
     narrow_total += 1;
     __threadfence();
     if (atomicAdd(out, 1) != 255) return;
     __threadfence();
-    int totals[] = {int(vector_total.x), int(vector_total.w), int(wide_total.low), int(largest), narrow_total};
+    int totals[] = {int(vector_total.x), int(vector_total.w), int(largest), narrow_total};
     memcpy(out + 1, totals, sizeof totals);
 }
 

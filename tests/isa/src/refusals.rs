@@ -11,6 +11,11 @@ const UNCOVERED: &[&str] = &[
     "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.and.popc {%r0, %r1}, {%r2}, {%r3}, {%r0, %r1}",
     "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {%r0, %r1, %r2, %r3}, {%r0, %r1}, {%r2, %r3}, {%r0, %r1, %r2, %r3}",
     "multimem.st.global.b32 [%d0], %r0",
+    "atom.global.exch.b128 %q, [%d0], %q",
+    "cp.async.bulk.prefetch.L2.global [%d0], 16",
+    "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%d0], [%r0], 16",
+    "mov.u32 %r0, %pm0",
+    "vadd.u32.u32.u32.sat %r0, %r1, %r2",
     "vmad.s32.s32.s32 %r0, %r1, %r2, %r3",
     "vadd.s32.s32.s32 %r0, %r1.b0, %r2.h1",
     "add.f32x2 %d0, %d1, %d1",
@@ -30,7 +35,7 @@ fn an_uncovered_instruction_is_named_with_its_line() {
     for instruction in UNCOVERED {
         let ptx = format!(
             ".version 8.7\n.target sm_90\n.address_size 64
-            .entry lacking() {{ .reg .b32 %r<4>; .reg .b64 %d<2>;
+            .entry lacking() {{ .reg .b32 %r<4>; .reg .b64 %d<2>; .reg .b128 %q;
                 {instruction};
             }}
             .entry other() {{ ret; }}"

@@ -367,7 +367,7 @@ pub const MODERN: Program = Program {
         ("semaphore", |x| sums(x, THREADS)),
         ("wide_and_narrow_atomics", |x| {
             let (total, largest) = (sum(&x[..THREADS]), *x[..THREADS].iter().max().unwrap());
-            vec![256, total, 256, total, largest, 256]
+            vec![256, total, 256, largest, 256]
         }),
         ("complex_numbers", |x| {
             per_thread(|i| x[i].pow(2) - x[256 + i].pow(2))

@@ -148,9 +148,12 @@ impl Form {
 }
 
 const PROLOGUE: &str = "\
-.reg .b32 %t, %block;
+.shared .align 32 .b8 tile[1024];
+.reg .b32 %t, %block, %own;
 .reg .b64 %from, %to;
 mov.u32 %t, %tid.x;
+mov.u32 %own, tile;
+mad.lo.u32 %own, %t, 16, %own;
 mov.u32 %block, %ctaid.x;
 mad.lo.u32 %t, %block, 64, %t;
 ld.param.u64 %from, [inputs];

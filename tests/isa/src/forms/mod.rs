@@ -34,7 +34,7 @@ macro_rules! families {
         })*
     };
 }
-families!(approximate bits compare convert float integer matrix video);
+families!(approximate bits compare convert float integer matrix memory video warp);
 
 struct Family {
     name: &'static str,
