@@ -3,6 +3,9 @@
 /// The longest text, in bytes.
 pub const TEXT_BYTES: usize = 128 << 20;
 
+/// The most statements, declarations and operands in a module. It bounds the size of the tree.
+pub const NODES: usize = 1 << 23;
+
 /// The deepest nesting of scopes, operands, initializers or expressions.
 pub const NESTING: usize = 64;
 

@@ -44,6 +44,9 @@ pub fn not(d: &mut Decode) -> Decoded {
 
 pub fn lop3(d: &mut Decode) -> Decoded {
     take_type(d, &[B32])?;
+    if d.take_one(&["and", "or"]).is_some() {
+        return Err(Refusal::new("the form with a predicate is not covered"));
+    }
     let table = d
         .constant(4)
         .ok_or_else(|| Refusal::new("its truth table must be a constant"))?;

@@ -22,6 +22,9 @@ struct Product {
 
 impl Product {
     fn take(d: &mut Decode, is_wmma: bool) -> Result<Self, Refusal> {
+        if d.take_one(&["sp", "sp::ordered_metadata"]).is_some() {
+            return Err(Refusal::new("sparse matrices are not covered"));
+        }
         take_required(d, &["sync"])?;
         take_required(d, &["aligned"])?;
         // `wmma.load` leaves a matrix in the same registers whatever its layout in memory.

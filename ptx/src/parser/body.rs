@@ -49,6 +49,7 @@ impl Parser<'_> {
         let open = self.advance()?;
         let mut statements = Vec::new();
         while !self.eat("}")? {
+            self.count_node()?;
             if self.token.kind == Kind::End {
                 return Err(self.error(open, "this `{` is never closed; is the file cut short?"));
             } else if self.at("{") {
@@ -59,6 +60,7 @@ impl Parser<'_> {
                 self.statement(&mut statements, locations)?;
             }
         }
+        statements.shrink_to_fit();
         Ok(statements)
     }
 

@@ -75,6 +75,7 @@ impl Parser<'_> {
         let offset = image.bytes.len();
         let shift = self.byte_mask()?;
         let value = if self.at_name() {
+            self.count_node()?;
             let (symbol, generic, addend) = self.symbol_address()?;
             let size = if shift.is_some() { 1 } else { size.min(8) };
             let shift = shift.unwrap_or(0);

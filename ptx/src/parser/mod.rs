@@ -34,6 +34,7 @@ pub(crate) fn parse(text: &str, detail: Detail) -> Result<Module> {
         token,
         detail,
         depth: 0,
+        nodes: 0,
         in_call: false,
 
         spelled_out_bytes: 0,
@@ -47,6 +48,7 @@ struct Parser<'a> {
     token: Token<'a>,
     detail: Detail,
     depth: usize,
+    nodes: usize,
     /// In a `call`, `(1)` is a list of arguments. Elsewhere it is an expression.
     in_call: bool,
     /// The length of all labels that ranges stood for, since a short text could ask for very many.
@@ -122,6 +124,19 @@ impl<'a> Parser<'a> {
         self.error(self.token, format!("expected {what}, found {found}"))
     }
 
+    /// Accounts for one more piece of the tree, which takes far more memory than its text.
+    fn count_node(&mut self) -> Result<()> {
+        self.nodes += 1;
+        if self.nodes <= limits::NODES {
+            return Ok(());
+        }
+        let message = format!(
+            "the module has more than the limit of {} statements and operands; split it",
+            limits::NODES
+        );
+        Err(self.error(self.token, message))
+    }
+
     /// Runs a rule that may recurse, within the limit that keeps the stack small.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == limits::NESTING {
@@ -152,8 +167,10 @@ impl<'a> Parser<'a> {
                 );
                 return Err(self.error(self.token, message));
             }
+            self.count_node()?;
             items.push(item(self)?);
         }
+        items.shrink_to_fit();
         Ok(items)
     }
 

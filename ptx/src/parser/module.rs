@@ -18,6 +18,7 @@ impl Parser<'_> {
         }
         let mut function_indices = HashMap::new();
         while self.token.kind != Kind::End {
+            self.count_node()?;
             let linkage = self.linkage()?;
             if self.at(".entry") || self.at(".func") {
                 let start = self.token;

@@ -11,6 +11,7 @@ impl Parser<'_> {
         if !self.eat("|")? {
             return Ok(first);
         }
+        self.count_node()?;
         Ok(Operand::Pair(
             Box::new(first),
             Box::new(self.single_operand()?),

@@ -93,5 +93,10 @@ fn a_short_text_cannot_ask_for_much_memory() {
         5,
         "limit",
     );
+    refuses(
+        &kernel(&";".repeat(limits::NODES)),
+        5,
+        "statements and operands",
+    );
     refuses(&" ".repeat(limits::TEXT_BYTES + 1), 1, "limit is 128 MiB");
 }

@@ -2,8 +2,7 @@
 
 use olivine_emulator::{Config, Error, Launch, Machine, Order};
 
-/// Valid PTX, one for each row of the list in `docs/emulator-instructions.md`, and then modifiers
-/// that no instruction has.
+/// Samples of the list in `docs/emulator-instructions.md`, and then forms that PTX does not have.
 const UNCOVERED: &[&str] = &[
     "tex.2d.v4.s32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%r0, %r1}]",
     "suld.b.1d.b32.trap {%r0}, [%d0, {%r1}]",
@@ -16,6 +15,11 @@ const UNCOVERED: &[&str] = &[
     "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%d0], [%r0], 16",
     "mov.u32 %r0, %pm0",
     "vadd.u32.u32.u32.sat %r0, %r1, %r2",
+    "shfl.up.b32 %r0, %r1, 1, 0",
+    "discard.global.L2 [%d0], 128",
+    "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%r0], %r1, [%r2]",
+    "mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r0, %r1}, {%r0, %r1}, {%r2, %r3}, {%r0, %r1}, %r2, 0",
+    "lop3.or.b32 %r0|_, %r1, %r2, %r3, 0x80, 0",
     "vmad.s32.s32.s32 %r0, %r1, %r2, %r3",
     "vadd.s32.s32.s32 %r0, %r1.b0, %r2.h1",
     "add.f32x2 %d0, %d1, %d1",
