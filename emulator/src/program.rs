@@ -60,6 +60,8 @@ pub(crate) struct Routine {
     pub entry: u32,
     pub frame_bytes: u32,
     pub frame_align: u32,
+    /// The part of the frame that is in memory on a GPU too, where parameters mostly are not.
+    pub local_bytes: u32,
     pub parameters: Vec<Span>,
     pub returns: Vec<Span>,
     /// Its lasting rows, which a recursive call saves.

@@ -200,6 +200,10 @@ impl Walk<'_> {
         let meaning = meaning.map_err(|refusal| {
             refusal.into_error(&self.builder.kernel_name, &variable.name, variable.line)
         })?;
+        if let (Space::Local, Name::Frame { span, .. }) = (variable.space, meaning) {
+            let routine = &mut self.builder.body.routine;
+            routine.local_bytes = (routine.local_bytes + span.size).min(routine.frame_bytes);
+        }
         self.builder.declare(&variable.name, meaning);
         Ok(meaning)
     }

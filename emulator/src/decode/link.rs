@@ -75,10 +75,7 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
         .map(|file| (file.index, file.path.clone()))
         .collect();
     Ok(Program {
-        exit_is_panic: image
-            .text
-            .trim_start_matches('\u{FEFF}')
-            .starts_with("// olivine-ptx format"),
+        exit_is_panic: image.text.contains("// olivine-ptx format"),
         has_barriers: ops.iter().any(|op| matches!(op.action, Action::Barrier)),
         ops,
         listing: Arc::new(Listing {

@@ -66,7 +66,7 @@ pub(super) fn enter(context: &mut Context<'_>, op: &Op) -> Outcome {
                 .collect();
         }
         let dynamic = if recurses {
-            routine.frame_bytes + CALL_BYTES
+            routine.local_bytes + CALL_BYTES
         } else {
             0
         };
@@ -158,7 +158,7 @@ impl Context<'_> {
         );
         let limit = self.grid.launch.stack_bytes;
         let passed = if dynamic > limit.into() {
-            format!("its limit of {limit} bytes")
+            format!("its limit of {limit} bytes, which the context's stack size sets")
         } else if top > limits::STACK_BYTES.into() {
             format!("the limit of {} bytes", limits::STACK_BYTES)
         } else if stacks.calls[lane].len() >= limits::CALL_DEPTH {

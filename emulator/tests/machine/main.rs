@@ -9,6 +9,7 @@ mod harness;
 mod hostile;
 mod memory;
 mod progress;
+mod race_oracle;
 mod races;
 mod reports;
 mod streams;
