@@ -159,12 +159,12 @@ impl fmt::Display for Info {
             };
             writeln!(
                 f,
-                "  {:10}{}",
+                "  {:13}{}",
                 component.name,
                 component.found.as_deref().unwrap_or(missing)
             )?;
             if let Some(advice) = &component.advice {
-                writeln!(f, "{:12}{advice}", "")?;
+                writeln!(f, "{:15}{advice}", "")?;
             }
         }
         Ok(())

@@ -155,8 +155,9 @@ on_both_devices!(
 
 #[test]
 fn auto_says_what_it_chose() {
+    let folder = files();
     let run = olivine_in(
-        files(),
+        &folder,
         "run double.ptx double --grid 1 --block 1 --json ptr:u64=4",
     );
     assert_eq!(run.json(), json!({ "args": [[8]] }));
