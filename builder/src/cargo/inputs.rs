@@ -14,8 +14,17 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    /// Reads a dep-info file, in the Makefile syntax that rustc and cargo write.
-    pub(super) fn add_dep_info(&mut self, file: &Path) {
+    /// Cargo's dep-info for the generated package lists every source. rustc's, for each crate, has
+    /// the variables too, and no `lib` in its name.
+    pub(super) fn add_dep_info_of(&mut self, output: &Path) {
+        let stem = output.file_stem().unwrap_or_default().to_string_lossy();
+        for stem in [&*stem, stem.strip_prefix("lib").unwrap_or(&stem)] {
+            self.add_dep_info(&output.with_file_name(format!("{stem}.d")));
+        }
+    }
+
+    /// Reads the Makefile syntax that rustc and cargo write.
+    fn add_dep_info(&mut self, file: &Path) {
         let text = fs::read_to_string(file).unwrap_or_default();
         for line in text.lines() {
             if let Some(variable) = line.strip_prefix("# env-dep:") {

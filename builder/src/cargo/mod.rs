@@ -6,6 +6,7 @@ mod locate;
 mod needs_std;
 mod package;
 pub(crate) mod rustc_wrapper;
+mod staleness;
 
 use std::{
     path::{Path, PathBuf},
@@ -72,6 +73,14 @@ pub(crate) struct Compilation<'a> {
 impl Compilation<'_> {
     pub fn run(&self) -> Result<Compiled> {
         self.package.write(&self.kernels.workspace)?;
+        let compiled = self.compile()?;
+        if staleness::remove_stale(&compiled.crates)? {
+            return self.compile();
+        }
+        Ok(compiled)
+    }
+
+    fn compile(&self) -> Result<Compiled> {
         // The outer `--offline` is not passed on to build scripts, so go online only if we must.
         let offline_first = self.package.has_lock_file() || is_offline();
         let mut output = self.build(offline_first)?;
@@ -247,10 +256,6 @@ fn watch(artifact: &Artifact, inputs: &mut Inputs) {
         |file: &PathBuf| files::read_toml(file).is_ok_and(|root| root.contains_key("workspace"));
     inputs.files.extend({ above }.find(is_root));
     for file in &artifact.filenames {
-        // Cargo's file for the generated package lists every source; rustc's have the variables.
-        let stem = file.file_stem().unwrap_or_default();
-        for stem in [stem, stem.strip_prefix("lib").unwrap_or(stem)] {
-            inputs.add_dep_info(file.with_file_name(format!("{stem}.d")).as_std_path());
-        }
+        inputs.add_dep_info_of(file.as_std_path());
     }
 }

@@ -93,7 +93,13 @@ pub(super) fn refuse(errors: Vec<String>) -> Outcome {
 
 /// A symbol as Rust spells it, with no hashes.
 pub(super) fn demangle(symbol: &str) -> String {
-    format!("{:#}", rustc_demangle::demangle(symbol))
+    // LLVM tells apart the copies of an internal function by a number at the end.
+    let numbered = symbol.len() - symbol.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    let mut attempts =
+        (0..=numbered).map(|digits| rustc_demangle::try_demangle(&symbol[..symbol.len() - digits]));
+    attempts
+        .find_map(Result::ok)
+        .map_or(symbol.into(), |name| format!("{name:#}"))
 }
 
 /// The Rust function that an instruction was written in, even if that was inlined.

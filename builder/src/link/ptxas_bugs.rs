@@ -12,8 +12,8 @@ use std::collections::HashSet;
 
 pub(super) fn avoid(ptx: &str) -> String {
     let mut mended = String::with_capacity(ptx.len());
-    // Each function numbers its registers anew.
-    for function in ptx.split_inclusive("\n}\n") {
+    // Each function numbers its registers anew. Inline PTX may have a lone `}` too.
+    for function in ptx.split_inclusive("\n\n}\n") {
         let float_lines = function.lines().filter(|line| has_float_type(line));
         let floats = HashSet::from_iter(float_lines.flat_map(registers));
         for line in function.split_inclusive('\n') {
@@ -131,7 +131,7 @@ mod tests {
         ] {
             assert_eq!(after_floats(line), line);
         }
-        let two_functions = format!("{FLOATS}}}\n\tst.b8 \t[%rd1], %rd2;\n");
+        let two_functions = format!("{FLOATS}\n}}\n\tst.b8 \t[%rd1], %rd2;\n");
         assert_eq!(avoid(&two_functions), two_functions);
     }
 }
