@@ -38,3 +38,8 @@
 //! ```compile_fail,E0502
 //! fn f(mut buffer: olivine::Buffer<u8>) { drop((&buffer, buffer.as_kernel_ptr())) }
 //! ```
+//! Shared bytes cannot be both read-only and atomic:
+//! ```compile_fail,E0080
+//! let buffer = olivine::Device::emulator().unwrap().alloc::<u32>(1).unwrap();
+//! let _ = buffer.cast::<std::sync::atomic::AtomicU32>();
+//! ```

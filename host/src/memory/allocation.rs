@@ -195,6 +195,20 @@ impl Span {
         }
     }
 
+    /// How many elements of `T` it is, if it is whole and aligned ones.
+    pub(crate) fn count_of<T>(&self) -> Result<usize> {
+        let (bytes, address) = (self.bytes, self.address());
+        let (size, align) = (size_of::<T>(), align_of::<T>());
+        if size > 0 && bytes.is_multiple_of(size) && address.is_multiple_of(align as u64) {
+            return Ok(bytes / size);
+        }
+        Err(Error::invalid_input(format!(
+            "{bytes} bytes at {address:#x} are not whole, aligned elements of `{}`, which has \
+             {size} bytes and is aligned to {align}",
+            type_name::<T>()
+        )))
+    }
+
     pub(crate) fn part(&self, offset: usize, bytes: usize) -> Self {
         assert!(offset <= self.bytes && bytes <= self.bytes - offset);
         Self::new(self.allocation.clone(), self.offset + offset as u64, bytes)

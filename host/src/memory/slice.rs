@@ -117,6 +117,36 @@ impl<T: DeviceCopy> Slice<T> {
             .collect()
     }
 
+    /// Borrows the same bytes as elements of another type, such as vectors of these. They must be
+    /// whole, aligned elements of it. Neither type may be an atomic.
+    pub fn cast<U: AnyBits>(&self) -> Result<View<'_, U>>
+    where
+        T: AnyBits,
+    {
+        // One launch could otherwise take the bytes both as read-only and as atomics.
+        const {
+            assert!(
+                !T::INTERIOR_MUTABLE && !U::INTERIOR_MUTABLE,
+                "use `cast_mut` for atomics"
+            )
+        };
+        Ok(View(self.retyped()?, PhantomData))
+    }
+
+    /// Like [`Slice::cast`], for writing. Atomics are fine.
+    pub fn cast_mut<U: AnyBits>(&mut self) -> Result<ViewMut<'_, U>>
+    where
+        T: AnyBits,
+    {
+        Ok(ViewMut(self.retyped()?, PhantomData))
+    }
+
+    fn retyped<U: AnyBits>(&self) -> Result<Typed<U>> {
+        let len = self.span().count_of::<U>()?;
+        // SAFETY: the span is whole, aligned elements, for which any bits are valid.
+        Ok(unsafe { Typed::new(self.span().clone(), len) })
+    }
+
     /// Makes these elements readable again after a panic, with whatever was written to them.
     pub fn accept_partial_results(&mut self)
     where

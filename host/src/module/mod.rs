@@ -4,7 +4,6 @@ mod binary;
 mod function;
 mod options;
 
-use std::any::type_name;
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::fmt;
@@ -223,17 +222,12 @@ impl Module {
             }
             found => found?,
         };
-        let (size, align) = (size_of::<T>(), align_of::<T>());
-        if size == 0 || !bytes.is_multiple_of(size) || !address.is_multiple_of(align as u64) {
-            return Err(Error::invalid_input(format!(
-                "global `{name}` has {bytes} bytes at {address:#x}, which are not whole, aligned \
-                 elements of `{}` ({size} bytes, aligned to {align})",
-                type_name::<T>()
-            )));
-        }
         let span = Span::new(self.0.code.clone(), address, bytes);
+        let len = span
+            .count_of::<T>()
+            .map_err(|error| error.context(format!("global `{name}`")))?;
         // SAFETY: the span is aligned, and the caller vouches for its type.
-        Ok(unsafe { Buffer::from_span(span, bytes / size) })
+        Ok(unsafe { Buffer::from_span(span, len) })
     }
 
     /// The `.target` of the PTX that was loaded, such as `sm_90a`. A binary has none.

@@ -2,7 +2,7 @@
 
 use super::{Stream, Work, check_lengths};
 use crate::driver::{Copy2d, Fill, Transfer};
-use crate::memory::{Backing, DynBuffer, Slice, Span};
+use crate::memory::{Backing, Buffer, DynBuffer, Slice, Span};
 use crate::ordering::Mode;
 use crate::{DeviceCopy, Error, Result, Zeroable};
 
@@ -51,6 +51,18 @@ impl Stream {
     pub fn copy<T: DeviceCopy>(&self, from: &Slice<T>, to: &mut Slice<T>) -> Result<()> {
         check_lengths(from.len(), to.len())?;
         self.copy_span(from.span(), to.span())
+    }
+
+    /// Queues a copy of `from`, which may be of any kind, into a new buffer on this device.
+    pub fn dtod_copy<T: DeviceCopy>(&self, from: &Slice<T>) -> Result<Buffer<T>> {
+        let span = self.alloc_span(from.span().bytes())?;
+        // In a capture, each replay copies it. It can also be read before the first.
+        if let Some(origin) = self.capture_origin()? {
+            origin.copy_span(from.span(), &span)?;
+        }
+        self.copy_span(from.span(), &span)?;
+        // SAFETY: the span is new, and every use is ordered after the copy.
+        Ok(unsafe { Buffer::from_span(span, from.len()) })
     }
 
     fn copy_span(&self, from: &Span, to: &Span) -> Result<()> {

@@ -211,7 +211,8 @@ impl Stream {
         self.report(seq)
     }
 
-    /// Like [`Stream::synchronize`], but gives up with [`ErrorKind::Timeout`]. The work goes on.
+    /// Like [`Stream::synchronize`], but gives up with [`ErrorKind::Timeout`]. The work goes on,
+    /// and dropping the stream waits for it: only ending the process stops a kernel.
     pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
         self.refuse_in_capture("synchronise")?;
         let start = Instant::now();

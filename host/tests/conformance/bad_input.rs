@@ -281,6 +281,8 @@ fn impossible_sizes(device: &Device) -> Result<()> {
         full,
         &["1125899906842624 bytes", "free"],
     );
+    assert_refused(device.alloc_pinned::<u8>(1 << 60), full, &["cannot pin"]);
+    assert_refused(device.alloc_managed::<u8>(1 << 60), full, &[]);
     assert_refused(device.partition(&[100, 100]), ErrorKind::Partition, &[]);
     assert_eq!(device.dtoh_copy(&device.alloc_zeros::<u8>(1)?)?, [0]);
     Ok(())

@@ -12,6 +12,7 @@ on_both_back_ends!(
     run_time_types,
     reused_memory_is_zeroed,
     views_address_their_range,
+    casts_keep_the_bytes,
     fills_any_element,
     copies_rectangles,
     copies_between_contexts,
@@ -118,6 +119,29 @@ fn views_address_their_range(device: &Device) -> Result<()> {
         .map(|chunk| chunk.len())
         .collect();
     assert_eq!(lengths, [3, 3, 2]);
+    Ok(())
+}
+
+fn casts_keep_the_bytes(device: &Device) -> Result<()> {
+    let mut words = device.htod_copy(&[1u32, 2, 3, 4, 5])?;
+    assert_eq!(
+        device.dtoh_copy(&words.slice(2..4)?.cast::<u64>()?)?,
+        [3 | 4 << 32]
+    );
+    device.fill(&mut words.slice_mut(4..)?.cast_mut::<u8>()?, 1)?;
+    let twin = device.default_stream().dtod_copy(&words)?;
+    device.memset_zeros(&mut words)?;
+    assert_eq!(device.dtoh_copy(&twin)?, [1, 2, 3, 4, 0x0101_0101]);
+    assert_refused(
+        words.cast::<u64>(),
+        ErrorKind::InvalidInput,
+        &["20 bytes", "u64"],
+    );
+    assert_refused(
+        words.slice(1..)?.cast::<u64>(),
+        ErrorKind::InvalidInput,
+        &["aligned to 8"],
+    );
     Ok(())
 }
 
