@@ -120,10 +120,20 @@ impl<'a, T> Matrix<'a, T> {
         top: usize,
         left: usize,
     ) -> Option<[&'a [T; C]; R]> {
-        let fits = |start: usize, len: usize, all: usize| len <= all && start <= all - len;
+        let fits = |start: usize, len, all| start.checked_add(len).is_some_and(|end| end <= all);
         (fits(top, R, self.rows) && fits(left, C, self.columns)).then(|| {
-            // SAFETY: the tile was just checked.
-            core::array::from_fn(|row| unsafe { &*self.address(top + row, left).cast() })
+            let first = top.wrapping_mul(self.columns).wrapping_add(left);
+            let mut next = self.start.wrapping_add(first);
+            core::array::from_fn(|_| {
+                let row = next;
+                next = next.wrapping_add(self.columns);
+                // SAFETY: the tile was just checked.
+                unsafe {
+                    // Otherwise `Some` would be told from `None` by testing the first row's address.
+                    core::hint::assert_unchecked(!row.is_null());
+                    &*row.cast()
+                }
+            })
         })
     }
 

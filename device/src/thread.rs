@@ -73,13 +73,14 @@ pub fn index_3d() -> (usize, usize, usize) {
 /// The thread's number among all threads of the launch. In a 1-D launch it is [`index_1d`].
 #[inline(always)]
 pub fn rank() -> usize {
-    block::rank() * block::size() as usize + block::thread_rank() as usize
+    let earlier = block::rank().wrapping_mul(block::size() as usize);
+    earlier.wrapping_add(block::thread_rank() as usize)
 }
 
 /// How many threads the launch has.
 #[inline(always)]
 pub fn count() -> usize {
-    block::count() * block::size() as usize
+    block::count().wrapping_mul(block::size() as usize)
 }
 
 /// This thread's share of `0..len` in a grid-stride walk: [`rank`], then every [`count`]th index.

@@ -43,13 +43,14 @@ pub fn index() -> u32 {
 /// The warp's number among all warps of the launch.
 #[inline(always)]
 pub fn rank() -> usize {
-    block::rank() * block::warps() as usize + index() as usize
+    let earlier = block::rank().wrapping_mul(block::warps() as usize);
+    earlier.wrapping_add(index() as usize)
 }
 
 /// How many warps the launch has.
 #[inline(always)]
 pub fn count() -> usize {
-    block::count() * block::warps() as usize
+    block::count().wrapping_mul(block::warps() as usize)
 }
 
 /// How many lanes this warp has: 32, but for the last warp of a block whose size is no multiple of 32.

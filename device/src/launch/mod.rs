@@ -1,56 +1,42 @@
 //! The state that the threads of one launch share with the host: whether it failed, and why.
 //!
-//! An entry's parameters do not lead to it. The instructions that fetch it carry the comments in
-//! [`marker`], and Olivine's loader rewrites them to read a parameter that it adds. Under any other
-//! loader they stay as written, and a panic prints and traps.
+//! An entry's parameters do not lead to it. As written, the PTX uses a static, and a panic prints and
+//! traps. Olivine's loader rewrites the lines that carry a [`marker`]: it reads the state from a
+//! parameter that it adds, and drops the printing and the trap.
 
 #[cfg(target_arch = "nvptx64")]
 mod panic;
 mod record;
 
+use core::mem::MaybeUninit;
+
 pub use record::{Record, State};
 
 /// The comments by which the loader finds its instructions. They are part of the PTX format.
 pub mod marker {
-    /// On `mov.u64 reg, 0;`, which must yield the address of the launch's `State`.
+    /// On a `mov.u64` that must yield the address of the launch's `State`.
     pub const STATE: &str = "// olivine:state";
-    /// On `mov.u32 reg, 1;`, which must yield 0.
+    /// On a line that is for other loaders only.
     pub const FOREIGN: &str = "// olivine:foreign";
     /// In code that needs a cooperative launch.
     pub const COOPERATIVE: &str = "// olivine:cooperative";
 }
 
-/// The address that the loader supplied, or null.
-#[inline(always)]
-fn supplied_state() -> *const State {
-    let state: *const State;
-    // SAFETY: it touches no memory. It is not `pure`, which keeps it out of the hot path.
-    unsafe { ptx!("mov.u64 {}, 0; // olivine:state", out(reg64) state, options(nomem, nostack)) };
-    state
-}
-
-/// Whether the PTX was loaded as written. It is a constant to the driver's compiler.
-#[inline(always)]
-fn is_foreign() -> bool {
-    let foreign: u32;
-    // SAFETY: it touches no memory.
-    unsafe {
-        ptx!("mov.u32 {}, 1; // olivine:foreign", out(reg32) foreign, options(nomem, nostack));
-    }
-    foreign != 0
-}
-
-/// Stands in under another loader, where all launches of a module share it.
-static FOREIGN_STATE: State = State::new(0, 1);
+/// These stand in under another loader, where all launches of a module share them.
+static FOREIGN_STATE: State = State::new((&raw mut FOREIGN_RECORD).cast(), 1);
+static mut FOREIGN_RECORD: MaybeUninit<Record> = MaybeUninit::uninit();
 
 /// This launch's state.
 #[inline(always)]
 pub(crate) fn state() -> &'static State {
-    if is_foreign() {
-        return &FOREIGN_STATE;
+    let state: *const State;
+    // SAFETY: it touches no memory, and a loader that replaces it keeps its state alive until the
+    // launch has ended. It is not `pure`, which keeps it out of the hot path.
+    unsafe {
+        ptx!("mov.u64 {}, {}; // olivine:state", out(reg64) state, in(reg64) &FOREIGN_STATE,
+            options(nostack, readonly));
+        &*state
     }
-    // SAFETY: Olivine's loader keeps the state alive until the launch has ended.
-    unsafe { &*supplied_state() }
 }
 
 impl State {

@@ -1,115 +1,72 @@
 //! What a thread does when it panics: it writes a record and ends, and the host formats the message.
 //!
-//! The builder replaces each panic by a call to a small function that it puts together from these:
-//! `claim`, a store for each operand, `place`, `text` for each string, then `finish`. Nothing here may panic
-//! or need a stack, since every kernel with a bounds check would pay for it.
+//! The builder replaces each panic by a small function that it puts together from these: `claim`, a
+//! store for each operand, `place`, `text` for each string, then `finish`. Every kernel with a
+//! bounds check has a copy, so nothing here may panic, need a stack, or keep many values at once.
 
-use core::mem::{MaybeUninit, offset_of};
+use core::mem::offset_of;
 use core::panic::{Location, PanicInfo};
 
-use super::record::Place;
-use super::{FOREIGN_STATE, Record, State, exit, is_foreign};
-use crate::atomic::{Device, Ordering, System, fence};
+use super::{Record, State, exit};
+use crate::atomic::{Ordering, System, fence};
 use crate::print::vprintf;
 
-/// Under another loader, the arguments of `printf`: those of the message, then those of the place.
-#[repr(C)]
-struct Printed {
-    operands: [u64; Record::OPERANDS],
-    file: *const u8,
-    place: Place,
+#[unsafe(no_mangle)]
+extern "C" fn __olivine_rt_state() -> &'static State {
+    super::state()
 }
 
-static mut PRINTED: MaybeUninit<Printed> = MaybeUninit::uninit();
-
+/// Ends every thread but the launch's first to panic. To that one it returns the record.
 #[unsafe(no_mangle)]
-extern "C" fn __olivine_rt_state() -> *const State {
-    super::supplied_state()
-}
-
-/// Ends every thread but the launch's first to panic. To that one it returns where the operands go.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __olivine_rt_claim(state: *const State) -> *mut u64 {
-    // SAFETY: Olivine's loader supplies the state.
-    let state = unsafe {
-        if is_foreign() {
-            &FOREIGN_STATE
-        } else {
-            &*state
-        }
-    };
+extern "C" fn __olivine_rt_claim(state: &State) -> *mut Record {
     // Loading first spares a million threads from queueing for one atomic.
     if state.has_failed() || !state.fail() {
         exit();
     }
-    if is_foreign() {
-        (&raw mut PRINTED).cast()
-    } else {
-        state.record as *mut u64
-    }
+    state.record
 }
 
 /// Records the place, and the message's pattern, which ends in [`Record::END`].
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __olivine_rt_place(
-    operands: *mut u64,
+    record: *mut Record,
     location: Option<&Location<'_>>,
     pattern: *const u8,
 ) {
+    // Read afresh, so that no kernel keeps its coordinates in registers for this.
+    macro_rules! store {
+        ($($field:ident[$index:literal] = $register:literal),*) => {$(
+            ptx!(
+                concat!("{{ .reg .b32 %word; mov.u32 %word, %", $register, "; st.volatile.u32 [{}+{}], %word; }}"),
+                in(reg64) record,
+                const offset_of!(Record, place.$field) + 4 * $index,
+                options(nostack),
+            );
+        )*};
+    }
     let (file, line, column) = match location {
         Some(location) => (location.file_as_c_str(), location.line(), location.column()),
         None => (c"", 0, 0),
     };
-    // SAFETY: `claim` returned the start of the record or of `PRINTED`, to this thread alone.
+    // SAFETY: `claim` gave the record to this thread alone.
     unsafe {
-        if is_foreign() {
-            let printed = operands.cast::<Printed>();
-            (*printed).file = file.as_ptr().cast();
-            return write_place(&raw mut (*printed).place, line, column);
-        }
-        let record = operands.cast::<Record>();
-        write_place(&raw mut (*record).place, line, column);
+        store!(block[0] = "ctaid.x", block[1] = "ctaid.y", block[2] = "ctaid.z");
+        store!(thread[0] = "tid.x", thread[1] = "tid.y", thread[2] = "tid.z");
+        ((*record).place.line, (*record).place.column) = (line, column);
+        (*record).place.file = file.as_ptr() as u64;
         (*record).text_len = 0;
-        __olivine_rt_text(operands, file.as_ptr().cast(), file.count_bytes());
-        __olivine_rt_text(operands, pattern, usize::MAX);
+        __olivine_rt_text(record, file.as_ptr().cast(), file.count_bytes());
+        __olivine_rt_text(record, pattern, usize::MAX);
     }
 }
 
-/// Reads the coordinates afresh and one at a time, so that no kernel keeps them in registers for it.
-#[inline(always)]
-unsafe fn write_place(place: *mut Place, line: u32, column: u32) {
-    macro_rules! store {
-        ($($field:ident[$index:literal] = $register:literal),*) => {$(
-            let coordinate;
-            ptx!(concat!("mov.u32 {}, %", $register, ";"), out(reg32) coordinate, options(nostack));
-            (&raw mut (*place).$field[$index]).write_volatile(coordinate);
-        )*};
-    }
-    // SAFETY: the caller has claimed the memory.
-    unsafe {
-        ((*place).line, (*place).column) = (line, column);
-        store!(
-            block[0] = "ctaid.x",
-            block[1] = "ctaid.y",
-            block[2] = "ctaid.z"
-        );
-        store!(
-            thread[0] = "tid.x",
-            thread[1] = "tid.y",
-            thread[2] = "tid.z"
-        );
-    }
-}
-
-/// Appends a string to the record. It ends after `len` bytes or at [`Record::END`].
+/// Appends a string and [`Record::END`] to the record. The string ends after `len` bytes, or at
+/// that byte.
 #[allow(named_asm_labels, reason = "in PTX a label belongs to its braces")]
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __olivine_rt_text(operands: *mut u64, text: *const u8, len: usize) {
-    if is_foreign() {
-        return;
-    }
-    // It is assembly so that no compiler unrolls it: every kernel that can panic has copies.
-    // SAFETY: `claim` returned the start of the record, and each store stays inside its text.
+unsafe extern "C" fn __olivine_rt_text(record: *mut Record, text: *const u8, len: usize) {
+    // It is assembly so that no compiler unrolls it.
+    // SAFETY: `claim` gave the record to this thread alone, and each store stays inside its text.
     unsafe {
         ptx!(
             "{{",
@@ -118,24 +75,24 @@ unsafe extern "C" fn __olivine_rt_text(operands: *mut u64, text: *const u8, len:
             ".reg .b64 %from, %to;",
             "mov.b64 %from, {text};",
             "mov.b32 %left, {len};",
-            "ld.u32 %used, [{record}+{text_len}];",
             "next_byte:",
             ".pragma \"nounroll\";",
             "mov.b32 %byte, {end};",
             "setp.ne.u32 %more, %left, 0;",
             "@%more ld.u8 %byte, [%from];",
+            "ld.u32 %used, [{record}+{text_len}];",
             "setp.lt.u32 %more, %used, {capacity};",
             "cvt.u64.u32 %to, %used;",
             "add.u64 %to, %to, {record};",
+            "add.u32 %used, %used, 1;",
             "@%more st.u8 [%to+{bytes}], %byte;",
-            "@%more add.u32 %used, %used, 1;",
+            "@%more st.u32 [{record}+{text_len}], %used;",
             "add.u64 %from, %from, 1;",
             "sub.u32 %left, %left, 1;",
             "setp.ne.and.u32 %more, %byte, {end}, %more;",
             "@%more bra next_byte;",
-            "st.u32 [{record}+{text_len}], %used;",
             "}}",
-            record = in(reg64) operands,
+            record = in(reg64) record,
             text = in(reg64) text,
             len = in(reg32) len.min(Record::TEXT) as u32,
             text_len = const offset_of!(Record, text_len),
@@ -148,20 +105,33 @@ unsafe extern "C" fn __olivine_rt_text(operands: *mut u64, text: *const u8, len:
 }
 
 /// Publishes the record and ends the thread; or, under another loader, prints and traps.
+///
+/// `format` is for `printf`, and takes the operands in their order.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __olivine_rt_finish(operands: *mut u64, format: *const u8) -> ! {
-    // SAFETY: `operands` came from `claim`, and `format` takes the operands in their order.
+unsafe extern "C" fn __olivine_rt_finish(record: *mut Record, format: *const u8) -> ! {
+    // The loader drops the whole line, since even a dead call costs a kernel 24 registers.
+    macro_rules! foreign_print {
+        ($format:expr, $arguments:expr) => {
+            ptx!(
+                concat!(
+                    "{{ .param .b64 format; .param .b64 arguments; .param .b32 count; ",
+                    "st.param.b64 [format], {}; st.param.b64 [arguments], {}; ",
+                    "call (count), {}, (format, arguments); }} // olivine:foreign",
+                ),
+                in(reg64) $format,
+                in(reg64) $arguments,
+                sym vprintf,
+            )
+        };
+    }
+    let place = c"kernel panicked at %s:%u:%u, block (%u, %u, %u), thread (%u, %u, %u): ";
+    // SAFETY: `claim` gave the record to this thread alone, and each format matches its arguments.
     unsafe {
-        if is_foreign() {
-            let printed = (&raw const PRINTED).cast::<Printed>();
-            let place = c"kernel panicked at %s:%u:%u, block (%u, %u, %u), thread (%u, %u, %u): ";
-            vprintf(place.as_ptr().cast(), (&raw const (*printed).file).cast());
-            vprintf(format, printed.cast());
-            fence::<Device>(Ordering::SeqCst);
-            ptx!("trap;", options(noreturn, nostack));
-        }
+        foreign_print!(place.as_ptr(), &raw const (*record).place);
+        foreign_print!(format, record);
         fence::<System>(Ordering::Release);
-        (&raw mut (*operands.cast::<Record>()).written).write_volatile(1);
+        ptx!("trap; // olivine:foreign", options(nostack));
+        (&raw mut (*record).written).write_volatile(1);
     }
     exit()
 }
@@ -170,11 +140,11 @@ unsafe extern "C" fn __olivine_rt_finish(operands: *mut u64, format: *const u8) 
 #[unsafe(no_mangle)]
 fn __olivine_panic(info: &PanicInfo<'_>) -> ! {
     let message = info.message().as_str().unwrap_or("<a formatted message>");
+    let record = __olivine_rt_claim(__olivine_rt_state());
     // SAFETY: these are the steps that the builder's code takes.
     unsafe {
-        let operands = __olivine_rt_claim(__olivine_rt_state());
-        __olivine_rt_place(operands, info.location(), b"{str}\xff".as_ptr());
-        __olivine_rt_text(operands, message.as_ptr(), message.len());
-        __olivine_rt_finish(operands, c"<str>\n".as_ptr().cast())
+        __olivine_rt_place(record, info.location(), b"{str}\xff".as_ptr());
+        __olivine_rt_text(record, message.as_ptr(), message.len());
+        __olivine_rt_finish(record, c"<str>\n".as_ptr().cast())
     }
 }

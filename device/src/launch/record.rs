@@ -10,15 +10,18 @@ pub struct State {
     /// The counter of `grid::sync`.
     pub(crate) arrivals: Atomic<u32>,
     /// The device's address of the launch's [`Record`].
-    pub(crate) record: u64,
+    pub(crate) record: *mut Record,
     /// Not 0, and not that of any earlier launch that failed. A held lock stores it.
     pub(crate) token: u32,
     reserved: [u32; 3],
 }
 
+// SAFETY: only the thread that sets `failed` follows the pointer.
+unsafe impl Sync for State {}
+
 impl State {
     /// The state of a launch that has not started.
-    pub const fn new(record: u64, token: u32) -> Self {
+    pub const fn new(record: *mut Record, token: u32) -> Self {
         Self {
             failed: Atomic::new(0),
             arrivals: Atomic::new(0),
@@ -29,10 +32,12 @@ impl State {
     }
 }
 
-/// A place in the source and in the grid.
+/// A place in the source and in the grid, laid out as the arguments of `printf`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Place {
+    /// The device's address of the file's name.
+    pub file: u64,
     /// The line of the panic, or 0 if it has no location.
     pub line: u32,
     /// Its column.
@@ -51,10 +56,10 @@ pub struct Record {
     pub operands: [u64; Record::OPERANDS],
     /// 0 until a thread has panicked.
     pub written: u32,
-    /// Where it happened.
-    pub place: Place,
     /// How many bytes of `text` are used.
     pub text_len: u32,
+    /// Where it happened.
+    pub place: Place,
     /// The file's name, the message's pattern, and each string operand, each ended by
     /// [`Record::END`]. What does not fit is left out.
     pub text: [u8; Record::TEXT],
@@ -64,7 +69,7 @@ impl Record {
     /// The most operand words that a message can show.
     pub const OPERANDS: usize = 16;
     /// The size of `text`, which makes a record 2 KiB.
-    pub const TEXT: usize = 1880;
+    pub const TEXT: usize = 1872;
     /// A byte that UTF-8 never has.
     pub const END: u8 = 0xff;
 }

@@ -143,7 +143,7 @@ fn uses(lines: &[&str]) -> Uses {
     Uses {
         state: lines
             .iter()
-            .any(|line| marked_register(line, marker::STATE).is_some()),
+            .any(|line| state_register(line).is_some()),
         cooperative: lines.iter().any(|line| line.trim() == marker::COOPERATIVE),
     }
 }
@@ -185,21 +185,21 @@ fn uses_of_callees(lines: &[&str], functions: &[Function<'_>]) -> Vec<Uses> {
     in_callees
 }
 
-/// The destination of `mov.type register, constant; marker`.
-fn marked_register<'a>(line: &'a str, marker: &str) -> Option<&'a str> {
-    let instruction = line.trim().strip_suffix(marker)?.strip_prefix("mov.")?;
+/// The destination of a `mov.u64` that is marked as reading the state.
+fn state_register(line: &str) -> Option<&str> {
+    let instruction = line.trim().strip_suffix(marker::STATE)?.strip_prefix("mov.")?;
     Some(instruction.split_once(' ')?.1.split_once(',')?.0)
 }
 
 fn connect_markers(lines: &mut [Cow<'_, str>], is_entry: bool) {
     for line in lines {
-        if let Some(register) = marked_register(line, marker::STATE) {
+        if let Some(register) = state_register(line) {
             *line = match is_entry {
                 true => format!("\tld.param.u64 {register}, [{PARAMETER}];").into(),
                 false => format!("\tld.volatile.shared.u64 {register}, [{SHARED_COPY}];").into(),
             };
-        } else if let Some(register) = marked_register(line, marker::FOREIGN) {
-            *line = format!("\tmov.u32 {register}, 0;").into();
+        } else if line.trim_end().ends_with(marker::FOREIGN) {
+            *line = "".into();
         }
     }
 }

@@ -13,7 +13,7 @@
 //! let saxpy = device.load_ptx_text(ptx)?.kernel(saxpy())?;
 //! let x = device.htod_copy(&[1.0, 2.0])?;
 //! let mut y = device.htod_copy(&[10.0, 20.0])?;
-//! saxpy.launch(device.default_stream(), saxpy.for_len(2), (0.5, &x, &mut y))?;
+//! saxpy.launch(&device.default_stream(), saxpy.for_len(2), (0.5, &x, &mut y))?;
 //! assert_eq!(device.dtoh_copy(&y)?, [10.5, 21.0]);
 //! # Ok(()) }
 //! ```

@@ -152,18 +152,18 @@ fn reporter(module: Module, words: usize, strings: usize) -> Result<Value, Strin
     let (mut parameters, mut body) = (String::new(), String::new());
     for i in 0..words {
         let _ = write!(parameters, ", i64 %word{i}");
-        let _ = writeln!(body, "%slot{i} = getelementptr i64, ptr %operands, i64 {i}");
+        let _ = writeln!(body, "%slot{i} = getelementptr i64, ptr %record, i64 {i}");
         let _ = writeln!(body, "store i64 %word{i}, ptr %slot{i}, align 8");
     }
     let _ = writeln!(
         body,
-        "call void @{place}(ptr %operands, ptr %location, ptr %pattern)"
+        "call void @{place}(ptr %record, ptr %location, ptr %pattern)"
     );
     for i in 0..strings {
         let _ = write!(parameters, ", ptr %start{i}, i64 %len{i}");
         let _ = writeln!(
             body,
-            "call void @{text}(ptr %operands, ptr %start{i}, i64 %len{i})"
+            "call void @{text}(ptr %record, ptr %start{i}, i64 %len{i})"
         );
     }
     module.link_text(&format!(
@@ -173,9 +173,9 @@ fn reporter(module: Module, words: usize, strings: usize) -> Result<Value, Strin
         declare void @{finish}(ptr, ptr)
         define void @{name}(ptr %state, ptr %location, ptr %pattern, ptr %format{parameters})
             cold noinline noreturn nounwind optsize {{
-          %operands = call ptr @{claim}(ptr %state)
+          %record = call ptr @{claim}(ptr %state)
           {body}
-          call void @{finish}(ptr %operands, ptr %format)
+          call void @{finish}(ptr %record, ptr %format)
           unreachable
         }}"
     ))?;
