@@ -37,7 +37,7 @@ unsafe extern "C" fn __olivine_rt_place(
     macro_rules! store {
         ($($field:ident[$index:literal] = $register:literal),*) => {$(
             ptx!(
-                concat!("{{ .reg .b32 %word; mov.u32 %word, %", $register, "; st.volatile.u32 [{}+{}], %word; }}"),
+                concat!("{{ .reg .b32 %word; mov.u32 %word, %", $register, "; st.u32 [{}+{}], %word; }}"),
                 in(reg64) record,
                 const offset_of!(Record, place.$field) + 4 * $index,
                 options(nostack),
@@ -50,13 +50,14 @@ unsafe extern "C" fn __olivine_rt_place(
     };
     // SAFETY: `claim` gave the record to this thread alone.
     unsafe {
-        store!(block[0] = "ctaid.x", block[1] = "ctaid.y", block[2] = "ctaid.z");
-        store!(thread[0] = "tid.x", thread[1] = "tid.y", thread[2] = "tid.z");
         ((*record).place.line, (*record).place.column) = (line, column);
         (*record).place.file = file.as_ptr() as u64;
         (*record).text_len = 0;
         __olivine_rt_text(record, file.as_ptr().cast(), file.count_bytes());
+        // The loops keep these apart, or ptxas would give each value a register at once.
+        store!(block[0] = "ctaid.x", block[1] = "ctaid.y", block[2] = "ctaid.z");
         __olivine_rt_text(record, pattern, usize::MAX);
+        store!(thread[0] = "tid.x", thread[1] = "tid.y", thread[2] = "tid.z");
     }
 }
 
@@ -71,33 +72,33 @@ unsafe extern "C" fn __olivine_rt_text(record: *mut Record, text: *const u8, len
         ptx!(
             "{{",
             ".reg .pred %more;",
-            ".reg .b32 %byte, %used, %left;",
+            ".reg .b32 %byte, %used, %limit;",
             ".reg .b64 %from, %to;",
             "mov.b64 %from, {text};",
-            "mov.b32 %left, {len};",
+            "ld.u32 %used, [{record}+{text_len}];",
+            "min.u32 %used, %used, {last};",
+            "add.u32 %limit, %used, {len};",
+            "min.u32 %limit, %limit, {last};",
             "next_byte:",
             ".pragma \"nounroll\";",
             "mov.b32 %byte, {end};",
-            "setp.ne.u32 %more, %left, 0;",
+            "setp.lt.u32 %more, %used, %limit;",
             "@%more ld.u8 %byte, [%from];",
-            "ld.u32 %used, [{record}+{text_len}];",
-            "setp.lt.u32 %more, %used, {capacity};",
             "cvt.u64.u32 %to, %used;",
             "add.u64 %to, %to, {record};",
+            "st.u8 [%to+{bytes}], %byte;",
             "add.u32 %used, %used, 1;",
-            "@%more st.u8 [%to+{bytes}], %byte;",
-            "@%more st.u32 [{record}+{text_len}], %used;",
             "add.u64 %from, %from, 1;",
-            "sub.u32 %left, %left, 1;",
-            "setp.ne.and.u32 %more, %byte, {end}, %more;",
+            "setp.ne.u32 %more, %byte, {end};",
             "@%more bra next_byte;",
+            "st.u32 [{record}+{text_len}], %used;",
             "}}",
             record = in(reg64) record,
             text = in(reg64) text,
             len = in(reg32) len.min(Record::TEXT) as u32,
             text_len = const offset_of!(Record, text_len),
             bytes = const offset_of!(Record, text),
-            capacity = const Record::TEXT,
+            last = const Record::TEXT - 1,
             end = const Record::END,
             options(nostack),
         );

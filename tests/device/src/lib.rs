@@ -11,6 +11,9 @@ pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/library.ptx"));
 /// The kernels of `floats`.
 pub const FLOATS_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/floats.ptx"));
 
+/// The kernels of `docs/kernels.md`.
+pub const GUIDE_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/guide.ptx"));
+
 /// The kernels of `printing`.
 pub const PRINTING_PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/printing.ptx"));
 

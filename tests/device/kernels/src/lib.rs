@@ -26,3 +26,10 @@ pub mod safe;
 #[cfg(feature = "library")]
 pub mod shared;
 pub mod variant;
+
+/// The code of `docs/kernels.md`.
+#[cfg(feature = "guide")]
+#[allow(missing_docs)]
+pub mod guide {
+    include!(concat!(env!("OUT_DIR"), "/guide.rs"));
+}
