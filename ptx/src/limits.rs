@@ -9,6 +9,9 @@ pub const NODES: usize = 1 << 23;
 /// The deepest nesting of scopes, operands, initializers or expressions.
 pub const NESTING: usize = 64;
 
+/// The most modifiers of one instruction.
+pub const MODIFIERS: usize = 64;
+
 /// The most registers that one declaration such as `.reg .b32 %r<9>` may name.
 pub const REGISTERS: u32 = 1 << 24;
 

@@ -106,10 +106,18 @@ impl<'a> Parser<'a> {
     /// Appends the `.x` words that come next to `word`.
     fn with_suffixes(&mut self, word: &str) -> Result<String> {
         let mut name = word.to_owned();
-        while self.token.kind == Kind::Dotted {
+        for _ in 0..=limits::MODIFIERS {
+            if self.token.kind != Kind::Dotted {
+                return Ok(name);
+            }
             name.push_str(self.advance()?.text);
         }
-        Ok(name)
+        let message = format!(
+            "{} has more than the limit of {} modifiers",
+            excerpt(word),
+            limits::MODIFIERS
+        );
+        Err(self.error(self.token, message))
     }
 
     fn error(&self, token: Token<'_>, message: impl Into<String>) -> ParseError {

@@ -98,5 +98,10 @@ fn a_short_text_cannot_ask_for_much_memory() {
         5,
         "statements and operands",
     );
+    refuses(
+        &kernel(&format!("op{};", ".x".repeat(65))),
+        5,
+        "64 modifiers",
+    );
     refuses(&" ".repeat(limits::TEXT_BYTES + 1), 1, "limit is 128 MiB");
 }
