@@ -156,3 +156,51 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceCopy for PhantomData<T> {}
 unsafe impl<T: ?Sized + Send + Sync + 'static> Zeroable for PhantomData<T> {}
 // SAFETY: as above.
 unsafe impl<T: ?Sized + Send + Sync + 'static> AnyBits for PhantomData<T> {}
+
+#[cfg(test)]
+mod tests {
+    use core::sync::atomic::AtomicU32;
+
+    use crate::DeviceCopy;
+
+    /// The layout of a type named `Item`, defined as given.
+    macro_rules! layout {
+        ($($definition:tt)*) => {{
+            #[derive(DeviceCopy)]
+            #[allow(dead_code)]
+            $($definition)*
+            Item::LAYOUT
+        }};
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn definitions_of_one_size_have_different_layouts() {
+        let layouts = [
+            layout!(struct Item { a: u32, b: f32 }),
+            layout!(struct Item { b: u32, a: f32 }),
+            layout!(struct Item { a: u32, b: u32 }),
+            layout!(struct Item { a: u32, b: [u16; 2] }),
+            layout!(enum Item { A(u32), B }),
+            layout!(enum Item { B, A(u32) }),
+            layout!(#[repr(u32)] enum Item { A(u32), B }),
+            layout!(#[repr(u32)] enum Item { A(u32), B = 7 }),
+        ];
+        for (i, layout) in layouts.iter().enumerate() {
+            assert!(!layouts[..i].contains(layout), "definition {i}");
+        }
+        assert_eq!(layouts[0], layout!(struct Item { a: u32, b: f32 }));
+    }
+
+    #[test]
+    fn an_atomic_anywhere_makes_a_type_mutable() {
+        #[derive(DeviceCopy)]
+        #[allow(dead_code)]
+        struct Nested<T>(u8, Option<[T; 2]>);
+        let mutable = [
+            Nested::<AtomicU32>::INTERIOR_MUTABLE,
+            Nested::<u32>::INTERIOR_MUTABLE,
+        ];
+        assert_eq!(mutable, [true, false]);
+    }
+}

@@ -225,6 +225,7 @@ impl Arg for &TensorMap<'_> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Argument<GridConstant<'static, tma::TensorMap>> for &TensorMap<'_> {
     fn pack<'a>(&'a self, launch: Launch<'_, 'a>) -> Result<(), String> {
         Arg::pack(self, launch.pack);

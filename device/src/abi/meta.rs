@@ -191,3 +191,69 @@ impl Meta {
         self.0[Self::FLAGS] & Self::GENERIC != 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Bounds, Meta, ParamFacts};
+
+    const NONE: Bounds = Bounds {
+        block: None,
+        max_threads: None,
+        min_blocks: None,
+        max_registers: None,
+        cluster: None,
+    };
+
+    #[test]
+    fn the_words_are_where_the_builder_reads_them() {
+        let bounds = Bounds {
+            block: Some([32, 8, 1]),
+            min_blocks: Some(2),
+            ..NONE
+        };
+        let params = [
+            ParamFacts::of::<f32>(0, false),
+            ParamFacts::of::<()>(0, false),
+            ParamFacts::of::<&[u32]>(0, true),
+            ParamFacts::of::<crate::OutputTiles<'_, u8>>(0, false),
+        ];
+        let Meta(words) = Meta::new(true, bounds, &params, &[]);
+        assert_eq!((words.len(), words[0]), (78, 1));
+        assert_eq!(
+            words[3..20],
+            [32, 8, 1, 0, 2, 0, 0, 0, 0, 0, 6, 0, 3, 0, 2, 0, 0]
+        );
+    }
+
+    #[test]
+    fn safety_is_part_of_the_signature() {
+        let signature = |safe| Meta::new(safe, NONE, &[], &[]).signature();
+        assert_ne!(signature(true), signature(false));
+    }
+
+    #[test]
+    #[should_panic = "1 to 1024 threads"]
+    fn a_block_has_a_limit() {
+        Meta::new(
+            true,
+            Bounds {
+                block: Some([64, 32, 1]),
+                ..NONE
+            },
+            &[],
+            &[],
+        );
+    }
+
+    #[test]
+    #[should_panic = "only one `Shared<[T]>`"]
+    fn dynamic_shared_memory_has_one_owner() {
+        Meta::new(true, NONE, &[], &[true, false, true]);
+    }
+
+    #[test]
+    #[should_panic = "too many parameters"]
+    fn parameters_have_a_limit() {
+        Meta::new(true, NONE, &[ParamFacts::of::<&[u8]>(0, false); 33], &[]);
+    }
+}

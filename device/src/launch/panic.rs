@@ -55,9 +55,17 @@ unsafe extern "C" fn __olivine_rt_place(
         (*record).text_len = 0;
         __olivine_rt_text(record, file.as_ptr().cast(), file.count_bytes());
         // The loops keep these apart, or ptxas would give each value a register at once.
-        store!(block[0] = "ctaid.x", block[1] = "ctaid.y", block[2] = "ctaid.z");
+        store!(
+            block[0] = "ctaid.x",
+            block[1] = "ctaid.y",
+            block[2] = "ctaid.z"
+        );
         __olivine_rt_text(record, pattern, usize::MAX);
-        store!(thread[0] = "tid.x", thread[1] = "tid.y", thread[2] = "tid.z");
+        store!(
+            thread[0] = "tid.x",
+            thread[1] = "tid.y",
+            thread[2] = "tid.z"
+        );
     }
 }
 

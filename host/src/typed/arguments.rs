@@ -49,7 +49,8 @@ use sealed::{AtomicOf, Launch, PackAll};
 /// A view or a pinned buffer does as well as a buffer. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "the kernel takes `{P}` here, which `{Self}` does not give",
-    note = "pass `&buffer` for `&[T]`, `&mut buffer` for `Output<T>`, and `buffer.as_matrix(..)` for a `Matrix`"
+    note = "pass `&buffer` for `&[T]`, `&mut buffer` for `Output<T>`, and `buffer.as_matrix(..)` for a `Matrix`",
+    note = "data in the host's memory must first be copied to a buffer"
 )]
 pub trait Argument<P> {
     #[doc(hidden)]

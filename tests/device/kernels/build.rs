@@ -6,7 +6,9 @@ const GUIDE: &str = "../../../docs/kernels.md";
 
 fn main() {
     println!("cargo::rerun-if-changed={GUIDE}");
-    let guide = fs::read_to_string(GUIDE).expect("the guide is there").replace('\r', "");
+    let guide = fs::read_to_string(GUIDE)
+        .expect("the guide is there")
+        .replace('\r', "");
     let blocks = |language: &str| {
         let fenced = guide.split("```").skip(1).step_by(2);
         String::from_iter(fenced.filter_map(|block| block.strip_prefix(language)))

@@ -113,8 +113,12 @@ impl Kernel<'_> {
         let (body, entry_point, meta) = (self.body(), self.entry_point(), self.meta());
         let arguments = self.generic_arguments();
         let symbol = format!("__olivine_meta_{name}");
-        let export = generics.params.is_empty().then(|| {
+        let items = generics.params.is_empty().then(|| {
+            let facts = self.facts();
+            // An item, so that `cargo check` evaluates it.
             quote! {
+                const __OLIVINE_FACTS: ::olivine_device::__private::Meta = #facts;
+                #[cfg(target_arch = "nvptx64")]
                 #[unsafe(export_name = #symbol)]
                 static __OLIVINE_META: ::olivine_device::__private::Meta = #meta;
             }
@@ -128,7 +132,7 @@ impl Kernel<'_> {
             #vis const #handle {
                 #body
                 #entry_point
-                #export
+                #items
                 let address = __olivine_entry #arguments as *const ();
                 unsafe { ::olivine_device::Entry::new(#name, #meta, address) }
             }
@@ -139,6 +143,7 @@ impl Kernel<'_> {
             #vis #handle {
                 #body
                 #entry_point
+                #items
                 let _ = __olivine_entry #arguments;
                 unsafe { ::olivine_device::Entry::new(#name, #meta) }
             }
@@ -215,10 +220,8 @@ impl Kernel<'_> {
             .params
             .is_empty()
             .then(|| quote!(#[unsafe(export_name = #symbol)]));
-        let must_be_safe = self
-            .passed()
-            .filter(|_| self.safe)
-            .map(|param| &param.carrier);
+        let must_be_safe = self.passed().filter(|_| self.safe);
+        let must_be_safe = must_be_safe.map(|param| &param.carrier);
         quote! {
             ::olivine_device::__entry_point! {
                 [#export]
@@ -235,22 +238,7 @@ impl Kernel<'_> {
     /// An expression of the type `Meta`.
     fn meta(&self) -> TokenStream {
         let private = quote!(::olivine_device::__private);
-        let Self {
-            name, safe, bounds, ..
-        } = self;
-        let facts = self.passed().map(|Param { carrier, .. }| {
-            let probe = quote!(#private::Probe::<<#carrier as #private::Param>::Element>);
-            quote! {
-                #private::ParamFacts::of::<#carrier>(#probe::LAYOUT, #probe::INTERIOR_MUTABLE && !#probe::COPY)
-            }
-        });
-        let shared = self
-            .params
-            .iter()
-            .filter(|param| param.shared)
-            .map(|param| &param.carrier);
-
-        let generics = &self.function.sig.generics.params;
+        let (name, generics) = (&self.name, &self.function.sig.generics.params);
         let mut identity = quote!(#private::Fingerprint::named(#name));
         let is_generic = !generics.is_empty();
         if is_generic {
@@ -267,21 +255,34 @@ impl Kernel<'_> {
                 GenericParam::Lifetime(_) => identity,
             };
         }
-        quote! {
-            #private::Meta::identified(
-                const {
-                    use #private::{NotCopy as _, NotDeviceCopy as _};
-                    #private::Meta::new(
-                        #safe,
-                        #bounds,
-                        &[#(#facts),*],
-                        &[#(<#shared as #private::SharedParam>::DYNAMIC),*],
-                    )
-                },
-                #identity,
-                #is_generic,
+        let facts = if is_generic {
+            self.facts()
+        } else {
+            quote!(__OLIVINE_FACTS)
+        };
+        quote!(#private::Meta::identified(const { #facts }, #identity, #is_generic))
+    }
+
+    /// A constant expression for all of the `Meta` but its identity. Evaluating it checks the limits.
+    fn facts(&self) -> TokenStream {
+        let private = quote!(::olivine_device::__private);
+        let Self { safe, bounds, .. } = self;
+        let passed = self.passed().map(|Param { carrier, .. }| {
+            let probe = quote!(#private::Probe::<<#carrier as #private::Param>::Element>);
+            let interior_mutable = quote!(#probe::INTERIOR_MUTABLE && !#probe::COPY);
+            quote!(#private::ParamFacts::of::<#carrier>(#probe::LAYOUT, #interior_mutable))
+        });
+        let shared = self.params.iter().filter(|param| param.shared);
+        let shared = shared.map(|param| &param.carrier);
+        quote!({
+            use #private::{NotCopy as _, NotDeviceCopy as _};
+            #private::Meta::new(
+                #safe,
+                #bounds,
+                &[#(#passed),*],
+                &[#(<#shared as #private::SharedParam>::DYNAMIC),*],
             )
-        }
+        })
     }
 }
 

@@ -54,6 +54,17 @@ pub fn classify(argument: &FnArg, safe: bool) -> Result<Param<'_>> {
                            take an `Output<T>`, which gives each thread its own elements";
             return Err(Error::new_spanned(ty, message));
         }
+        Type::Reference(reference)
+            if reference
+                .lifetime
+                .as_ref()
+                .is_some_and(|name| name.ident == "static") =>
+        {
+            return Err(Error::new_spanned(
+                ty,
+                "a buffer lasts for the launch only: remove `'static`",
+            ));
+        }
         Type::Ptr(_) if safe => {
             let message = "a safe kernel cannot take a pointer: \
                            take `&[T]` or `Output<T>`, or make the kernel an `unsafe fn`";

@@ -19,7 +19,7 @@ fn sent(output: Output<f32>) {
 }
 
 #[kernel]
-fn outlives_the_launch(_input: &'static [f32]) {}
+fn outlives_the_launch(_output: Output<'static, f32>) {}
 
 #[kernel]
 fn read_during_the_next_write(mut tile: Shared<[f32; 32]>) {

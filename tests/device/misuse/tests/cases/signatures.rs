@@ -23,6 +23,9 @@ fn returns() -> f32 {
 #[kernel]
 fn lifetime<'a>(_input: &'a [f32]) {}
 
+#[kernel]
+fn for_ever(_input: &'static [f32]) {}
+
 #[kernel(threads = 256)]
 fn unknown_option() {}
 
