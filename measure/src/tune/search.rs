@@ -210,6 +210,8 @@ fn every_split(tester: &impl Tester, parts: usize) -> Result<Vec<Split>, Error> 
     }
     splits.sort_by(|a, b| a.granted.cmp(&b.granted));
     splits.dedup_by(|a, b| a.granted == b.granted);
+    // Those that leave fewest SMs idle come first, so a search that is stopped has seen the best.
+    splits.sort_by_key(|split| std::cmp::Reverse(split.granted.iter().sum::<u32>()));
     Ok(splits)
 }
 
