@@ -224,11 +224,9 @@ impl Registers {
 }
 
 /// Whether the host has the vector and FMA instructions that [`vectorised`] code is built for.
+#[cfg(target_arch = "x86_64")]
 pub(crate) fn has_wide_vectors() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-    #[cfg(not(target_arch = "x86_64"))]
-    return false;
+    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
 }
 
 /// Makes a [`Compute`](crate::op::Compute) handler that is compiled a second time for AVX2 and FMA,
@@ -260,3 +258,31 @@ macro_rules! vectorised {
     }};
 }
 pub(crate) use vectorised;
+
+/// The same for an [`Effect`](crate::op::Effect), from a function that is always inlined.
+macro_rules! vectorised_effect {
+    ($function:path) => {{
+        use $crate::op::Effect;
+
+        #[cfg(target_arch = "x86_64")]
+        let handler: Effect = {
+            #[target_feature(enable = "avx2,fma")]
+            fn wide(
+                context: &mut $crate::run::Context<'_>,
+                op: &$crate::op::Op,
+            ) -> $crate::fault::Outcome {
+                $function(context, op)
+            }
+            if $crate::registers::has_wide_vectors() {
+                // SAFETY: the host has the features that `wide` is compiled for.
+                |context, op| unsafe { wide(context, op) }
+            } else {
+                $function
+            }
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let handler: Effect = $function;
+        handler
+    }};
+}
+pub(crate) use vectorised_effect;

@@ -6,7 +6,7 @@ use super::clock::Clock;
 use super::definedness::{self, Cause, Undefined, Use};
 use super::race::{Access, Observer};
 use super::shadow::Shadow;
-use super::{coalesced, describe, ordering, results};
+use super::{describe, ordering, results};
 use crate::effects::locate::{Region, Target};
 use crate::effects::{low_bytes, sign_extend};
 use crate::fault::Outcome;
@@ -130,43 +130,37 @@ fn record(
         op.access.volatile_data && !writes && matches!(target.region, Region::Shared { .. });
     let outcome = for_each_part(context, target, target.lanes, &mut |warp, part| {
         let mut observer = observer.clone();
-        // Two lanes that read the same bytes stand for any more: a later writer differs from one.
-        let (mut previous, mut repeats) = (u64::MAX, 0);
-        for lane in lanes_of(part.lanes) {
-            repeats =
-                if std::mem::replace(&mut previous, target.offsets[lane]) == target.offsets[lane] {
-                    repeats + 1
-                } else {
-                    0
-                };
-            if repeats < 2 || writes || !warp.knowledge.is_empty() {
-                observer.access = access.by_thread(warp.thread(lane));
-                observer.known = warp.knowledge.get(lane).map(|knowledge| &knowledge.known);
-                let bytes = part.bytes(target, lane, size);
-                if needs_lockstep
-                    && let Some(write) = part.shadow.strong_write(bytes.start)
-                    && write.distance(access) == 0
-                    && write
-                        .pc()
-                        .is_some_and(|pc| grid.program.ops[pc as usize].access.volatile_data)
-                    && !observer.follows(write)
-                {
-                    return Err((lane, write));
+        let shift = size.trailing_zeros();
+        for lane in lanes_of(part.shadow.try_lanes(
+            &observer,
+            part.lanes,
+            &target.offsets,
+            part.start,
+            shift,
+        )) {
+            observer.access = access.by_thread(warp.thread(lane));
+            observer.known = warp.knowledge.get(lane).map(|knowledge| &knowledge.known);
+            let bytes = part.bytes(target, lane, size);
+            if needs_lockstep
+                && let Some(write) = part.shadow.strong_write(bytes.start)
+                && write.distance(access) == 0
+                && write
+                    .pc()
+                    .is_some_and(|pc| grid.program.ops[pc as usize].access.volatile_data)
+                && !observer.follows(write)
+            {
+                return Err((lane, write));
+            }
+            if let Err(earlier) = part.shadow.access(&mut observer, bytes.clone(), shift) {
+                let other = earlier.thread() as usize % LANES;
+                let is_twin = writes
+                    && earlier.joint() == access.by_thread(warp.thread(other)).joint()
+                    && part.lanes >> other & 1 != 0
+                    && stores_the_same(warp, op, lane, other);
+                if !is_twin {
+                    return Err((lane, earlier));
                 }
-                if let Err(earlier) =
-                    part.shadow
-                        .access(&mut observer, bytes.clone(), size.trailing_zeros())
-                {
-                    let other = earlier.thread() as usize % LANES;
-                    let is_twin = writes
-                        && earlier.joint() == access.by_thread(warp.thread(other)).joint()
-                        && part.lanes >> other & 1 != 0
-                        && stores_the_same(warp, op, lane, other);
-                    if !is_twin {
-                        return Err((lane, earlier));
-                    }
-                    part.shadow.mark_joint(bytes);
-                }
+                part.shadow.mark_joint(bytes);
             }
         }
         then(warp, part);
@@ -268,17 +262,8 @@ impl Loader<'_> {
     }
 }
 
-#[inline(always)]
 pub(crate) fn load(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
     context.warp.definedness.define(op.results(), target.lanes);
-    if coalesced::try_access(context, op, target, false) {
-        Ok(())
-    } else {
-        load_by_lane(context, op, target)
-    }
-}
-
-fn load_by_lane(context: &mut Context<'_>, op: &Op, target: &Target) -> Outcome {
     let loader = Loader {
         op,
         target,
@@ -346,9 +331,7 @@ pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outc
         lanes_of(target.lanes).for_each(|lane| warp.last_stores[lane] = context.pc + 1);
     }
     let spoiled = warp.definedness.lanes_of_any(&op.inputs()[1..]) & target.lanes;
-    if spoiled == 0 && coalesced::try_access(context, op, target, true) {
-        return Ok(());
-    }
+
     record(context, op, target, true, &mut |warp, part| {
         if part.tracks_definedness && (spoiled != 0 || part.shadow.undefined_bits().is_some()) {
             store_bits(

@@ -1,63 +1,56 @@
-//! A short cut for the two commonest accesses: a warp's lanes side by side, and all at one place.
+//! Checks a [`Dense`] access at once for the whole warp, where it is plain that nothing is wrong.
+//! Otherwise its lanes are checked one by one, by [`access`](super::access).
 
 use super::access::observer;
 use super::plane::STRIPE;
 use super::race::Observer;
 use super::shadow::Shadow;
-use crate::effects::locate::{Region, Target};
+use crate::effects::locate::{Dense, Region};
 use crate::memory::{PAGE_BYTES, lock};
 use crate::op::Op;
-use crate::registers::Mask;
+use crate::registers::{LANES, Mask};
 use crate::run::Context;
 
-/// Checks and records a weak access that moves only initialised bytes, or says that it could not.
+pub(crate) fn try_load(context: &mut Context<'_>, op: &Op, dense: &Dense) -> bool {
+    let passed = try_access(context, op, dense, false);
+    if passed {
+        context.warp.definedness.define(op.results(), Mask::MAX);
+    }
+    passed
+}
+
+pub(crate) fn try_store(context: &mut Context<'_>, op: &Op, dense: &Dense) -> bool {
+    context.warp.last_stores = [context.pc + 1; LANES];
+    context.warp.definedness.lanes_of_any(op.inputs()) == 0 && try_access(context, op, dense, true)
+}
+
 #[inline(always)]
-pub(super) fn try_access(
-    context: &mut Context<'_>,
-    op: &Op,
-    target: &Target,
-    writes: bool,
-) -> bool {
-    if target.lanes != Mask::MAX || op.access.scope.is_some() {
-        return false;
-    }
-    let (first, shift) = (target.offsets[0], op.access.size().trailing_zeros());
-    let (mut from_stripe, mut from_first) = (first % (1 << (shift + STRIPE)), 0);
-    for (lane, offset) in (0..).zip(&target.offsets) {
-        from_stripe |= offset ^ (first + (lane << shift));
-        from_first |= offset ^ first;
-    }
-    if from_stripe != 0 && (from_first != 0 || writes) {
-        return false;
-    }
-    let Some(mut observer) = observer(context, op, writes) else {
+fn try_access(context: &mut Context<'_>, op: &Op, dense: &Dense, writes: bool) -> bool {
+    let shift = op.access.size().trailing_zeros() + if dense.stride == 0 { 0 } else { STRIPE };
+    let Some(mut observer) =
+        observer(context, op, writes).filter(|_| dense.offset.is_multiple_of(1 << shift))
+    else {
         return false;
     };
     let mut guard;
-    let (shadow, start) = match target.region {
+    let (shadow, start) = match dense.region {
         Region::Shared { rank, variable } => (
             &mut context.cluster.blocks[rank].shared[variable].shadow,
-            first,
+            dense.offset as usize,
         ),
         Region::Global(address) => {
-            let page = context
-                .tools
-                .cache
-                .found(address)
-                .and_then(|found| found.shadows.get((first / PAGE_BYTES) as usize));
-            let Some(page) = page else { return false };
+            let allocation = context.tools.cache.found(address);
+            let Some(page) = allocation
+                .and_then(|found| found.shadows.get((dense.offset / PAGE_BYTES) as usize))
+            else {
+                return false;
+            };
             guard = lock(page);
-            (&mut *guard, first % PAGE_BYTES)
+            (&mut *guard, (dense.offset % PAGE_BYTES) as usize)
         }
         Region::Local | Region::Parameters => return false,
     };
-    let bytes = start as usize
-        ..start as usize
-            + (1 << if from_stripe == 0 {
-                shift + STRIPE
-            } else {
-                shift
-            });
+    let bytes = start..start + (1 << shift);
     if !writes
         && shadow
             .undefined_bits()
@@ -65,12 +58,12 @@ pub(super) fn try_access(
     {
         return false;
     }
-    if from_stripe != 0 {
+    if dense.stride == 0 {
         return context.warp.knowledge.is_empty()
-            && read_together(shadow, &mut observer, bytes.start, shift);
+            && read_together(shadow, &mut observer, start, shift);
     }
     observer.access = observer.access.striped();
-    let recorded = shadow.try_stripe(&observer, bytes.start, shift + STRIPE);
+    let recorded = shadow.try_stripe(&observer, start, shift);
     if recorded && writes {
         shadow.define(bytes);
     }

@@ -6,7 +6,7 @@
 
 pub(crate) mod access;
 mod clock;
-mod coalesced;
+pub(crate) mod coalesced;
 pub(crate) mod definedness;
 pub(crate) mod describe;
 pub(crate) mod divergence;

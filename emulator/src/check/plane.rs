@@ -51,12 +51,18 @@ impl<const N: usize> Plane<N> {
             .as_flattened()
     }
 
-    /// The cells of a range whose ends are multiples of `1 << shift`.
+    /// Makes the cells no wider than `1 << shift` bytes.
     #[inline(always)]
-    pub fn exactly(&mut self, bytes: &Range<usize>, shift: u32) -> &mut [[Access; N]] {
+    pub fn narrow(&mut self, shift: u32) {
         if shift < self.shift {
             self.split(shift);
         }
+    }
+
+    /// The cells of a range whose ends are multiples of `1 << shift`.
+    #[inline(always)]
+    pub fn exactly(&mut self, bytes: &Range<usize>, shift: u32) -> &mut [[Access; N]] {
+        self.narrow(shift);
         let indices = self.indices(bytes);
         &mut self.cells[indices]
     }

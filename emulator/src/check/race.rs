@@ -188,6 +188,14 @@ impl<'a> Observer<'a> {
                 && (lanes_match || earlier.time < self.warp_floor))
     }
 
+    /// The quick part of [`follows`](Self::follows), for `access` of one of the warp's lanes.
+    #[inline(always)]
+    pub fn lane_follows(&self, access: Access, earlier: Access) -> bool {
+        self.warp_follows(earlier, false)
+            || (earlier.agent == access.agent
+                && (earlier.bits ^ access.bits) & (THREAD | STRIPED) == 0)
+    }
+
     /// Whether `earlier` happens before this access.
     #[inline(always)]
     pub fn follows(&mut self, earlier: Access) -> bool {

@@ -11,6 +11,7 @@ use super::clock::Clock;
 use super::plane::{Plane, WHOLE};
 use super::race::{Access, Observer};
 use crate::op::Scope;
+use crate::registers::{Mask, Row, lanes_of};
 
 pub(crate) struct Shadow {
     len: usize,
@@ -111,6 +112,76 @@ impl Shadow {
         let pair = self.others.stripe(start, shift);
         pair.map(|pair| record_read(pair, access, |earlier| observer.warp_follows(earlier, true)))
             .is_some()
+    }
+
+    /// Records weak accesses of `1 << shift` bytes, at `offsets` less `start`, for as long as it is
+    /// plain to see that there is no race. Returns the lanes that are left for [`access`](Self::access).
+    pub fn try_lanes(
+        &mut self,
+        observer: &Observer<'_>,
+        lanes: Mask,
+        offsets: &Row,
+        start: u64,
+        shift: u32,
+    ) -> Mask {
+        let (first, writes) = (observer.access, observer.access.writes());
+        if first.is_strong() {
+            return lanes;
+        }
+        if writes {
+            self.writes.narrow(shift)
+        } else {
+            self.others.narrow(shift)
+        }
+        // Each access must be within one cell of each plane, and be all of the cell that records it.
+        let striped = if writes {
+            self.writes.striped
+        } else {
+            self.others.striped
+        };
+        if striped || self.writes.shift < shift || self.others.shift < shift {
+            return lanes;
+        }
+        let (write_shift, other_shift) = (self.writes.shift, self.others.shift);
+        let (last_writes, pairs) = (
+            self.writes.cells.as_mut_slice(),
+            self.others.cells.as_mut_slice(),
+        );
+        let mut recent = [u64::MAX; 2];
+        for lane in lanes_of(lanes) {
+            let offset = offsets[lane] - start;
+            // Two lanes that read the same bytes stand for any more.
+            if !writes && recent == [offset; 2] {
+                continue;
+            }
+            recent = [recent[1], offset];
+            let access = first.by_thread(first.thread() + lane as u32);
+            let follows = |earlier| observer.lane_follows(access, earlier);
+            let write = last_writes.get_mut((offset >> write_shift) as usize);
+            let pair = pairs.get_mut((offset >> other_shift) as usize);
+            match (write, pair) {
+                (Some([write]), pair)
+                    if writes
+                        && follows(*write)
+                        && pair
+                            .as_ref()
+                            .is_none_or(|pair| follows(pair[0]) && follows(pair[1])) =>
+                {
+                    *write = access;
+                }
+                (write, Some(pair))
+                    if !writes
+                        && write.as_ref().is_none_or(|write| follows(write[0]))
+                        && (!pair[0].writes() || follows(pair[0])) =>
+                {
+                    record_read(pair, access, |earlier| {
+                        !earlier.writes() && follows(earlier)
+                    });
+                }
+                _ => return lanes >> lane << lane,
+            }
+        }
+        0
     }
 
     /// As [`access`](Self::access), for a copy's range of any length.
@@ -254,7 +325,9 @@ fn check_plane<const N: usize>(
 #[inline(always)]
 fn record_read(pair: &mut [Access; 2], access: Access, mut follows: impl FnMut(Access) -> bool) {
     let keeps_first = !follows(pair[0])
-        && (pair[0].distance(access) >= pair[0].distance(pair[1]) || follows(pair[1]));
+        && (pair[0].writes()
+            || pair[0].distance(access) >= pair[0].distance(pair[1])
+            || follows(pair[1]));
     pair[usize::from(keeps_first)] = access;
 }
 

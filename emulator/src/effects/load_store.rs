@@ -2,20 +2,20 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use olivine_ptx::Type;
+
 use super::locate::{Region, Target, for_each_target};
-use super::{low_bytes, modifiers, sign_extend};
+use super::{dense, low_bytes, modifiers, sign_extend};
 use crate::check::access;
-use crate::decode::{Decode, Decoded};
+use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
 use crate::memory::raw;
-use crate::op::{Action, AddressSpace, Effect, MemoryAccess, Op, STAGING};
+use crate::op::{Action, AddressSpace, MemoryAccess, Op, STAGING, Slot};
 use crate::program::Preset;
 use crate::registers::{LANES, Mask, lanes_of};
 use crate::run::Context;
 
-fn decode_access(
-    d: &mut Decode,
-) -> Result<(MemoryAccess, olivine_ptx::Type), crate::decode::Refusal> {
+fn decode_access(d: &mut Decode) -> Result<(MemoryAccess, Type), Refusal> {
     let mut access = MemoryAccess {
         space: modifiers::space(d),
         ..MemoryAccess::default()
@@ -51,7 +51,10 @@ pub(super) fn decode_load(d: &mut Decode) -> Decoded {
     }
     access.space = d.input_address(1, access.space)?;
     d.draft.op.access = access;
-    d.emit_action(Action::Effect(widest(load, wide::load)), 0)
+    d.emit_action(
+        Action::Effect(dense::handlers(&access).map_or(load, |[load, _]| load)),
+        0,
+    )
 }
 
 pub(super) fn decode_store(d: &mut Decode) -> Decoded {
@@ -59,69 +62,35 @@ pub(super) fn decode_store(d: &mut Decode) -> Decoded {
     access.space = d.input_address(0, access.space)?;
     d.input_vector(1, access.count.into(), ty)?;
     d.draft.op.access = access;
-    d.emit_action(Action::Effect(widest(store, wide::store)), 0)
-}
-
-pub(crate) fn load(context: &mut Context<'_>, op: &Op) -> Outcome {
-    load_inline(context, op)
-}
-
-pub(crate) fn store(context: &mut Context<'_>, op: &Op) -> Outcome {
-    store_inline(context, op)
-}
-
-/// The same handlers, compiled for wider vectors where the host may have them.
-mod wide {
-    use super::{Context, Op, Outcome};
-
-    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-    pub(super) unsafe fn load(context: &mut Context<'_>, op: &Op) -> Outcome {
-        super::load_inline(context, op)
-    }
-
-    #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-    pub(super) unsafe fn store(context: &mut Context<'_>, op: &Op) -> Outcome {
-        super::store_inline(context, op)
-    }
-}
-
-fn widest(portable: Effect, wide: unsafe fn(&mut Context<'_>, &Op) -> Outcome) -> Effect {
-    if !crate::registers::has_wide_vectors() {
-        return portable;
-    }
-    // SAFETY: the types differ only in `unsafe`, which stands for features that the host has.
-    unsafe { std::mem::transmute::<unsafe fn(&mut Context<'_>, &Op) -> Outcome, Effect>(wide) }
-}
-
-#[inline(always)]
-fn load_inline(context: &mut Context<'_>, op: &Op) -> Outcome {
-    for_each_target(
-        context,
-        op,
-        false,
-        #[inline(always)]
-        |context, target| {
-            if op.access.scope.is_some() {
-                fence(Ordering::SeqCst);
-            }
-            raw::prefetch_after(target.pointer(0));
-            match op.access.element {
-                4 => load_elements::<4>(context, op, target),
-                8 => load_elements::<8>(context, op, target),
-                2 => load_elements::<2>(context, op, target),
-                _ => load_elements::<1>(context, op, target),
-            }
-            if op.access.scope.is_some() {
-                fence(Ordering::Acquire);
-                context.polled = true;
-            }
-            if context.grid.checks {
-                access::load(context, op, target)
-            } else {
-                Ok(())
-            }
-        },
+    d.emit_action(
+        Action::Effect(dense::handlers(&access).map_or(store, |[_, store]| store)),
+        0,
     )
+}
+
+#[inline(never)]
+pub(crate) fn load(context: &mut Context<'_>, op: &Op) -> Outcome {
+    for_each_target(context, op, false, |context, target| {
+        if op.access.scope.is_some() {
+            fence(Ordering::SeqCst);
+        }
+
+        match op.access.element {
+            4 => load_elements::<4>(context, op, target),
+            8 => load_elements::<8>(context, op, target),
+            2 => load_elements::<2>(context, op, target),
+            _ => load_elements::<1>(context, op, target),
+        }
+        if op.access.scope.is_some() {
+            fence(Ordering::Acquire);
+            context.polled = true;
+        }
+        if context.grid.checks {
+            access::load(context, op, target)
+        } else {
+            Ok(())
+        }
+    })
 }
 
 #[inline(always)]
@@ -144,30 +113,24 @@ fn load_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target: 
     }
 }
 
-#[inline(always)]
-fn store_inline(context: &mut Context<'_>, op: &Op) -> Outcome {
-    for_each_target(
-        context,
-        op,
-        true,
-        #[inline(always)]
-        |context, target| {
-            if context.grid.checks {
-                access::store(context, op, target)?;
-            }
-            if op.access.scope.is_some() {
-                fence(Ordering::SeqCst);
-            }
-            match op.access.element {
-                4 => store_elements::<4>(context, op, target),
-                8 => store_elements::<8>(context, op, target),
-                2 => store_elements::<2>(context, op, target),
-                _ => store_elements::<1>(context, op, target),
-            }
-            context.wrote |= !matches!(target.region, Region::Local);
-            Ok(())
-        },
-    )
+#[inline(never)]
+pub(crate) fn store(context: &mut Context<'_>, op: &Op) -> Outcome {
+    for_each_target(context, op, true, |context, target| {
+        if context.grid.checks {
+            access::store(context, op, target)?;
+        }
+        if op.access.scope.is_some() {
+            fence(Ordering::SeqCst);
+        }
+        match op.access.element {
+            4 => store_elements::<4>(context, op, target),
+            8 => store_elements::<8>(context, op, target),
+            2 => store_elements::<2>(context, op, target),
+            _ => store_elements::<1>(context, op, target),
+        }
+        context.wrote |= !matches!(target.region, Region::Local);
+        Ok(())
+    })
 }
 
 #[inline(always)]
@@ -188,15 +151,10 @@ fn store_elements<const SIZE: usize>(context: &mut Context<'_>, op: &Op, target:
 }
 
 /// The staging row for the address of an access that another instruction makes on the side.
-pub(super) const STAGED_ADDRESS: crate::op::Slot = STAGING + 7;
+pub(super) const STAGED_ADDRESS: Slot = STAGING + 7;
 
 /// An access of up to four elements between the staging rows and the address in `address`.
-pub(super) fn staged(
-    access: MemoryAccess,
-    writes: bool,
-    address: crate::op::Slot,
-    offset: i64,
-) -> Op {
+pub(super) fn staged(access: MemoryAccess, writes: bool, address: Slot, offset: i64) -> Op {
     let mut op = Op {
         access,
         offset,

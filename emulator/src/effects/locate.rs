@@ -70,7 +70,13 @@ pub(crate) fn for_each_target(
 #[inline(always)]
 pub(crate) fn generic_address(context: &Context<'_>, op: &Op, lane: usize) -> u64 {
     let (mask, base) = window_of(op.access.space);
-    (context.warp.registers.row(op.inputs()[0])[lane].wrapping_add_signed(op.offset) & mask) + base
+    (context
+        .warp
+        .registers
+        .row(op.slots[usize::from(op.results) % op.slots.len()])[lane]
+        .wrapping_add_signed(op.offset)
+        & mask)
+        + base
 }
 
 /// The bits of an address in a space that count, and what makes it generic.
@@ -98,7 +104,7 @@ fn locate(
         data,
         start,
         len,
-    }) = bounds(context, op, first, writes)
+    }) = bounds(context, op, generic_address(context, op, first), writes)
     else {
         return Err(describe::bad_access(
             context,
@@ -164,6 +170,59 @@ fn sort_out(
     Ok(())
 }
 
+/// A whole warp's access, with its lanes side by side or all at one place.
+pub(crate) struct Dense {
+    pub region: Region,
+    /// The first lane's offset.
+    pub offset: u64,
+    /// The bytes from one lane to the next: the size of the access, or 0.
+    pub stride: usize,
+    /// As for [`Target::pointer`], for lane `i` at `i * stride`.
+    pub pointer: *mut u8,
+}
+
+/// Locates a weak access of `SIZE` bytes, if it is dense and good. Most are, and one test then
+/// bounds all their lanes.
+#[inline(always)]
+pub(super) fn dense<const SIZE: usize>(
+    context: &mut Context<'_>,
+    op: &Op,
+    writes: bool,
+) -> Option<Dense> {
+    let slot = op.slots[usize::from(op.results) % op.slots.len()];
+    if context.active() != Mask::MAX || context.warp.definedness.lanes(slot) != 0 {
+        return None;
+    }
+    let (addresses, (mask, _)) = (context.warp.registers.row(slot), window_of(op.access.space));
+    let has_stride = |stride: usize| {
+        let strays = (0..LANES)
+            .map(|lane| addresses[lane].wrapping_sub((lane * stride) as u64) ^ addresses[0]);
+        strays.fold(0, |all, stray| all | stray) & mask == 0
+    };
+    let stride = if has_stride(SIZE) {
+        SIZE
+    } else {
+        (!writes && has_stride(0)).then_some(0)?
+    };
+    let address = generic_address(context, op, 0);
+    let Bounds {
+        region,
+        data,
+        start,
+        len,
+    } = bounds(context, op, address, writes)?;
+    let offset = address.wrapping_sub(start);
+    let is_good = offset < len
+        && ((LANES - 1) * stride + SIZE) as u64 <= len - offset
+        && address.is_multiple_of(SIZE as u64);
+    is_good.then(|| Dense {
+        region,
+        offset,
+        stride,
+        pointer: data.wrapping_add(offset as usize),
+    })
+}
+
 struct Bounds {
     region: Region,
     data: *mut u8,
@@ -172,10 +231,9 @@ struct Bounds {
     len: u64,
 }
 
-/// The region that a lane's address is in, if the instruction may access it.
+/// The region that a generic address is in, if the instruction may access it.
 #[inline(always)]
-fn bounds(context: &mut Context<'_>, op: &Op, lane: usize, writes: bool) -> Option<Bounds> {
-    let address = generic_address(context, op, lane);
+fn bounds(context: &mut Context<'_>, op: &Op, address: u64, writes: bool) -> Option<Bounds> {
     let whole_words = op.access.in_swap_loop;
     if address < window::DEVICE_END {
         let allocation = context

@@ -4,6 +4,7 @@ mod address;
 pub(crate) mod async_copy;
 mod atomic;
 mod bulk_copy;
+mod dense;
 pub(crate) mod load_store;
 pub(crate) mod locate;
 mod matrix;
