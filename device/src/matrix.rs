@@ -137,6 +137,17 @@ impl<'a, T> Matrix<'a, T> {
         })
     }
 
+    /// The [`tile`](Self::tile) whose element `[R / 2][C / 2]` is at `(row, column)`: the
+    /// neighbourhood of a stencil.
+    #[inline(always)]
+    pub fn tile_around<const R: usize, const C: usize>(
+        self,
+        row: usize,
+        column: usize,
+    ) -> Option<[&'a [T; C]; R]> {
+        self.tile(row.checked_sub(R / 2)?, column.checked_sub(C / 2)?)
+    }
+
     /// # Safety
     ///
     /// `row` must be below the height, and `column` at most the width.

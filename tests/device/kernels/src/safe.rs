@@ -1,4 +1,4 @@
-//! Five common kernels with no `unsafe`. Each has a twin in [`raw`](crate::raw).
+//! Common kernels with no `unsafe`. Each has a twin in [`raw`](crate::raw).
 
 #![forbid(unsafe_code)]
 
@@ -41,16 +41,37 @@ pub fn histogram(words: &[u32], counts: &[Atomic<u32>], bins: SharedAtomics<u32,
     }
 }
 
+#[inline(always)]
+fn average(cells: Matrix<f32>, row: usize, column: usize) -> f32 {
+    match cells.tile_around::<3, 3>(row, column) {
+        Some([above, [left, centre, right], below]) => {
+            0.2 * (above[1] + left + centre + right + below[1])
+        }
+        None => cells[(row, column)],
+    }
+}
+
 /// The five-point average of each inner cell. Edge cells are copied.
 #[kernel(block = [32, 8])]
 pub fn stencil(input: Matrix<f32>, output: OutputTiles<f32>) {
     for ((row, column), out) in output {
-        *out = match input.tile::<3, 3>(row.wrapping_sub(1), column.wrapping_sub(1)) {
-            Some([above, [left, centre, right], below]) => {
-                0.2 * (above[1] + left + centre + right + below[1])
-            }
-            None => input[(row, column)],
-        };
+        *out = average(input, row, column);
+    }
+}
+
+/// [`stencil`] with four rows for each thread, which share their loads.
+#[kernel(block = [32, 8])]
+pub fn stencil_by_four(input: Matrix<f32>, mut output: OutputTiles<f32, 4, 1>) {
+    let (top, column) = output.origin();
+    if let (Some(near), Some(tile)) = (input.tile_around::<6, 3>(top + 2, column), output.tile()) {
+        for (i, [out]) in tile.into_iter().enumerate() {
+            let [left, centre, right] = near[i + 1];
+            *out = 0.2 * (near[i][1] + left + centre + right + near[i + 2][1]);
+        }
+    } else {
+        for ((row, column), out) in output {
+            *out = average(input, row, column);
+        }
     }
 }
 

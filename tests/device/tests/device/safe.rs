@@ -5,6 +5,7 @@
 use olivine::Result;
 use olivine_device::vector::F32x4;
 use olivine_device_tests::{programs, random, small_floats};
+use test_kernels::safe;
 
 use crate::rig::Rig;
 
@@ -76,6 +77,19 @@ fn stencil(rig: &Rig) -> Result<()> {
             programs::stencil(&rig.module, &rig.stream, &cells, [rows, columns])?,
             expected
         );
+
+        let (by_four, mut output) = (rig.kernel(safe::stencil_by_four()), rig.zeros(cells.len()));
+        let input = rig.upload(&cells);
+        let args = (
+            input.as_matrix(rows, columns),
+            output.as_matrix_mut(rows, columns),
+        );
+        by_four.launch(
+            &rig.stream,
+            by_four.for_matrix(rows.div_ceil(4), columns),
+            args,
+        )?;
+        assert_eq!(rig.read(&output)?, expected);
     }
     Ok(())
 }
