@@ -63,7 +63,9 @@ pub fn stencil(input: Matrix<f32>, output: OutputTiles<f32>) {
 #[kernel(block = [32, 8])]
 pub fn stencil_by_four(input: Matrix<f32>, mut output: OutputTiles<f32, 4, 1>) {
     let (top, column) = output.origin();
-    if let (Some(near), Some(tile)) = (input.tile_around::<6, 3>(top + 2, column), output.tile()) {
+    if let Some(near) = input.tile_around::<6, 3>(top + 2, column)
+        && let Some(tile) = output.tile()
+    {
         for (i, [out]) in tile.into_iter().enumerate() {
             let [left, centre, right] = near[i + 1];
             *out = 0.2 * (near[i][1] + left + centre + right + near[i + 2][1]);
