@@ -89,6 +89,10 @@ impl Function {
         let needs = outline.map(|o| o.needs).unwrap_or_default();
         let last = layout.as_ref().and_then(|layout| layout.last());
         let visible_bytes = last.map_or(0, |last| last.offset + last.size);
+        if outline.is_some_and(|outline| outline.needs.watch) {
+            // The first watch allocates pinned memory, which no launch should stall on.
+            drop(device.watches().take()?);
+        }
         let static_shared = read(FunctionAttribute::SharedBytes)?;
         let plain_shared = device.properties().plain_shared;
         Ok(Self(Arc::new(Kernel {

@@ -10,8 +10,11 @@ use crate::rig::Rig;
 
 on_both_devices!(every_operation_is_correctly_rounded);
 
-/// The nearest 16-bit float to `sum + rest`, by searching them all. `widen` gives their values.
-fn nearest(sum: f64, rest: f64, widen: fn(u16) -> f64) -> f64 {
+/// Gives the value of a 16-bit float's bits.
+type Widen = fn(u16) -> f64;
+
+/// The nearest 16-bit float to `sum + rest`, by searching them all.
+fn nearest(sum: f64, rest: f64, widen: Widen) -> f64 {
     if !sum.is_finite() {
         return sum;
     }
@@ -37,7 +40,7 @@ fn nearest(sum: f64, rest: f64, widen: fn(u16) -> f64) -> f64 {
     widen(below + u16::from(up)).copysign(sum)
 }
 
-fn expected([a, b, c]: [f64; 3], single: f32, widen: fn(u16) -> f64) -> [f64; 8] {
+fn expected([a, b, c]: [f64; 3], single: f32, widen: Widen) -> [f64; 8] {
     let add = |x: f64, y: f64| {
         let (sum, (large, small)) = (x + y, if x.abs() >= y.abs() { (x, y) } else { (y, x) });
         nearest(sum, small - (sum - large), widen)
@@ -77,7 +80,7 @@ fn every_operation_is_correctly_rounded(rig: &Rig) -> Result<()> {
         .device
         .load_ptx_text(PTX.split("// olivine-variant").next().unwrap())?;
     for module in [&rig.module, &oldest] {
-        let formats: [(_, fn(u16) -> f64); 2] = [
+        let formats: [(_, Widen); 2] = [
             (module.kernel(kernels::f16_operations())?, |bits| {
                 f16::from_bits(bits).to_f64()
             }),

@@ -66,13 +66,15 @@ fn histogram(rig: &Rig) -> Result<()> {
 fn stencil(rig: &Rig) -> Result<()> {
     for [rows, columns] in [[0, 4], [1, 1], [2, 40], [19, 37]] {
         let cells = small_floats(5, rows * columns);
-        let mut expected = cells.clone();
-        for row in 1..rows.saturating_sub(1) {
-            for i in row * columns + 1..(row + 1) * columns - 1 {
-                let around = [i - columns, i - 1, i, i + 1, i + columns];
-                expected[i] = 0.2 * around.map(|i| cells[i]).iter().sum::<f32>();
+        let average = |i: usize| {
+            if !(1..rows - 1).contains(&(i / columns)) || !(1..columns - 1).contains(&(i % columns))
+            {
+                return cells[i];
             }
-        }
+            let around = [i - columns, i - 1, i, i + 1, i + columns];
+            0.2 * around.map(|i| cells[i]).iter().sum::<f32>()
+        };
+        let expected = Vec::from_iter((0..cells.len()).map(average));
         assert_eq!(
             programs::stencil(&rig.module, &rig.stream, &cells, [rows, columns])?,
             expected
