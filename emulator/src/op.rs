@@ -138,8 +138,10 @@ pub(crate) struct MemoryAccess {
     pub scope: Option<Scope>,
     pub acquires: bool,
     pub releases: bool,
-    /// Part of a compare-and-swap loop, which may work on the whole word around a narrower value.
+    /// A compare-and-swap, or the load that gives it its first guess.
     pub in_swap_loop: bool,
+    /// A strong access to the word around a narrower value, for want of an instruction of that size.
+    pub widened: bool,
     /// A volatile store, or a volatile load that does not poll. Between the lanes of a warp, such a
     /// pair is the mark of code that counts on their running in step.
     pub volatile_data: bool,

@@ -2,24 +2,25 @@
 
 use std::ops::Range;
 
-use super::clock::Clock;
 use super::definedness::{self, Cause, Undefined, Use};
 use super::race::{Access, Observer};
+use super::release::{acquire, release};
 use super::shadow::Shadow;
-use super::{describe, ordering, results};
+use super::{describe, results};
 use crate::effects::locate::{Region, Target};
-use crate::effects::{low_bytes, sign_extend};
+use crate::effects::{atomic, low_bytes, sign_extend};
 use crate::fault::Outcome;
 use crate::memory::{PAGE_BYTES, lock};
-use crate::op::{Op, Scope};
+use crate::op::{MemoryAccess, Op, Scope};
+use crate::program::Program;
 use crate::registers::{LANES, Mask, lanes_of};
 use crate::run::Context;
 use crate::run::warp::Warp;
 
 /// The part of a target that is under one shadow.
-struct Part<'a> {
-    shadow: &'a mut Shadow,
-    lanes: Mask,
+pub(super) struct Part<'a> {
+    pub shadow: &'a mut Shadow,
+    pub lanes: Mask,
     /// The offset at which the shadow starts.
     start: u64,
     tracks_definedness: bool,
@@ -27,7 +28,7 @@ struct Part<'a> {
 
 impl Part<'_> {
     #[inline(always)]
-    fn bytes(&self, target: &Target, lane: usize, size: usize) -> Range<usize> {
+    pub fn bytes(&self, target: &Target, lane: usize, size: usize) -> Range<usize> {
         let offset = (target.offsets[lane] - self.start) as usize;
         offset..offset + size
     }
@@ -37,7 +38,7 @@ impl Part<'_> {
 type Race = (usize, Access);
 
 /// Calls `f` on each shadow under some lanes of a target.
-fn for_each_part(
+pub(super) fn for_each_part(
     context: &mut Context<'_>,
     target: &Target,
     lanes: Mask,
@@ -141,6 +142,15 @@ fn record(
             observer.access = access.by_thread(warp.thread(lane));
             observer.known = warp.knowledge.get(lane).map(|knowledge| &knowledge.known);
             let bytes = part.bytes(target, lane, size);
+            if op.access.widened {
+                let changeable = atomic::changeable_bits(op, &warp.registers, lane).to_le_bytes();
+                for (byte, _) in bytes.zip(changeable).filter(|&(_, bits)| bits != 0) {
+                    part.shadow
+                        .access(&mut observer, byte..byte + 1, 0)
+                        .map_err(|earlier| (lane, earlier))?;
+                }
+                continue;
+            }
             if needs_lockstep
                 && let Some(write) = part.shadow.strong_write(bytes.start)
                 && write.distance(access) == 0
@@ -218,7 +228,7 @@ fn any_undefined(undefined: &[u8], target: &Target, lanes: Mask, start: u64, siz
 struct Loader<'a> {
     op: &'a Op,
     target: &'a Target,
-    program: &'a crate::program::Program,
+    program: &'a Program,
     pc: u32,
 }
 
@@ -425,7 +435,7 @@ pub(crate) fn before_mbarrier(
     writes: bool,
 ) -> Outcome {
     // Arrivals from other blocks need not name the cluster's scope for the barrier itself to work.
-    let access = crate::op::MemoryAccess {
+    let access = MemoryAccess {
         scope: Some(Scope::Cluster),
         ..op.access
     };
@@ -439,94 +449,4 @@ pub(crate) fn before_mbarrier(
         writes,
         true,
     )
-}
-
-/// The block, cluster or device that each scope means for this thread.
-fn domains(context: &Context<'_>) -> [u32; 3] {
-    [
-        context.cluster.blocks[context.warp.rank].agent,
-        context.cluster.blocks[0].agent,
-        0,
-    ]
-}
-
-/// Leaves at a strong write's location what it releases. That is done before the write itself, so
-/// whoever sees the value finds the clock. Later writes add to it and never take it away.
-fn release(context: &mut Context<'_>, op: &Op, target: &Target) {
-    if !op.access.releases && context.warp.knowledge.is_empty() {
-        return;
-    }
-    let (scopes, domains) = (
-        ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)),
-        domains(context),
-    );
-    for lane in lanes_of(target.lanes) {
-        let mut own = if op.access.releases {
-            ordering::own_accesses(context, 1 << lane)
-        } else {
-            Clock::default()
-        };
-        let released: [Clock; 3] = match context.warp.knowledge.get(lane) {
-            Some(knowledge) if !op.access.releases => knowledge.fenced.clone(),
-            knowledge => {
-                knowledge.inspect(|knowledge| own.join(&knowledge.known));
-                [own.clone(), own.clone(), own]
-            }
-        };
-        let _ = for_each_part(context, target, 1 << lane, &mut |_, part| {
-            let offset = part.bytes(target, lane, 0).start;
-            for level in scopes
-                .clone()
-                .filter(|&level| !released[level as usize].is_empty())
-            {
-                part.shadow
-                    .releases
-                    .entry((offset, level, domains[level as usize]))
-                    .or_default()
-                    .join(&released[level as usize]);
-            }
-            Ok(())
-        });
-    }
-}
-
-/// Takes what was released at a strong read's location: at once if the read acquires, or else at
-/// the thread's next fence.
-pub(crate) fn acquire(context: &mut Context<'_>, op: &Op, target: &Target, lanes: Mask) {
-    let (scopes, domains) = (
-        ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)),
-        domains(context),
-    );
-    let _ = for_each_part(context, target, lanes, &mut |warp, part| {
-        let mut left = if part.shadow.releases.is_empty() {
-            0
-        } else {
-            part.lanes
-        };
-        while left != 0 {
-            let first = left.trailing_zeros() as usize;
-            let together = lanes_of(left)
-                .filter(|&lane| target.offsets[lane] == target.offsets[first])
-                .fold(0, |mask, lane| mask | 1 << lane);
-            left &= !together;
-            let offset = part.bytes(target, first, 0).start;
-            let mut news = ordering::Knowledge::default();
-            for level in scopes.clone() {
-                if let Some(clock) =
-                    part.shadow
-                        .releases
-                        .get(&(offset, level, domains[level as usize]))
-                {
-                    if op.access.acquires {
-                        &mut news.known
-                    } else {
-                        &mut news.observed[level as usize]
-                    }
-                    .join(clock);
-                }
-            }
-            ordering::learn(warp, together, &news);
-        }
-        Ok(())
-    });
 }

@@ -14,6 +14,7 @@ pub(crate) mod history;
 pub(crate) mod ordering;
 mod plane;
 mod race;
+pub(crate) mod release;
 pub(crate) mod results;
 pub(crate) mod shadow;
 pub(crate) mod transfer;

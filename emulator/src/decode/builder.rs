@@ -28,6 +28,8 @@ pub(crate) struct Draft {
     pub inputs: Vec<Value>,
     /// Whether its result is just its input.
     pub is_copy: bool,
+    /// Whether its result is its first input rounded down to a word.
+    pub rounds_to_word: bool,
     pub origin: Origin,
 }
 
@@ -40,6 +42,7 @@ impl Draft {
             results,
             inputs,
             is_copy: false,
+            rounds_to_word: false,
             origin: Origin::default(),
         }
     }

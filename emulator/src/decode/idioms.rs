@@ -1,8 +1,9 @@
 //! Recognises ways of sharing memory that the memory model alone would judge wrongly.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::builder::{Item, Value, drafts_of};
+use crate::effects::atomic;
 use crate::op::{Action, AddressSpace, Scope};
 
 /// How far after a load a branch on its value is looked for, in instructions.
@@ -38,6 +39,24 @@ pub(super) fn mark_swap_loops(items: &mut [Item]) {
                 access.in_swap_loop = true;
                 access.scope = access.scope.or(Some(Scope::Device));
             }
+        }
+    }
+}
+
+/// An atomic on a byte is built from one on its word, whose address comes of clearing two bits.
+pub(super) fn mark_widened_atomics(items: &mut [Item]) {
+    let mut words = HashSet::<Value>::new();
+    for draft in drafts_of(items) {
+        let of_word = draft
+            .inputs
+            .first()
+            .is_some_and(|input| words.contains(input));
+        let access = &mut draft.op.access;
+        let masks_or_swaps =
+            access.in_swap_loop || (draft.inputs.len() == 2 && atomic::is_bitwise(draft.op.aux));
+        access.widened = of_word && access.size() == 4 && access.scope.is_some() && masks_or_swaps;
+        if draft.rounds_to_word || (of_word && draft.is_copy) {
+            words.extend(&draft.results);
         }
     }
 }

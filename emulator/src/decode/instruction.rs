@@ -189,6 +189,8 @@ impl<'a> Decode<'a> {
     }
 
     pub fn emit(&mut self, handler: Compute, aux: u32) -> Decoded {
+        let clears_two_bits = matches!(self.instruction.operands.last(), Some(&Operand::Int(mask)) if mask as i32 == -4);
+        self.draft.rounds_to_word = self.opcode() == "and" && clears_two_bits;
         self.draft.is_copy =
             self.opcode() == "mov" && self.draft.results.len() + self.draft.inputs.len() == 2;
         self.emit_action(Action::Compute(handler), aux)

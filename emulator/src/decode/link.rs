@@ -21,6 +21,7 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
     for mut body in builder.bodies.into_iter().rev() {
         forward_presets(&mut body.items, &builder.values);
         idioms::mark_swap_loops(&mut body.items);
+        idioms::mark_widened_atomics(&mut body.items);
         idioms::mark_polls(&mut body.items);
         let first_row = rows.widths.len();
         rows.assign_lasting(&body.items);

@@ -13,13 +13,14 @@ use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
 use crate::memory::{lock, raw};
 use crate::op::{Action, MemoryAccess, Op, Scope};
-use crate::registers::lanes_of;
+use crate::registers::{Registers, lanes_of};
 use crate::run::Context;
 
 /// In `aux`, an index into this, and above it one into [`TYPES`].
 const OPERATIONS: [&str; 10] = [
     "add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas",
 ];
+const AND: usize = 3;
 const EXCHANGE: usize = 8;
 const SWAP: usize = 9;
 /// Integers are all alike, but for the size and sign that the access has.
@@ -126,6 +127,22 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
     })
 }
 
+/// Whether the `aux` of an atomic says `and`, `or` or `xor`.
+pub(crate) fn is_bitwise(aux: u32) -> bool {
+    (AND..AND + 3).contains(&(aux as usize))
+}
+
+/// The bits of its word that a widened access can change in one lane. The others are its neighbours'.
+pub(crate) fn changeable_bits(op: &Op, registers: &Registers, lane: usize) -> u32 {
+    let value = |slot| registers.row(slot)[lane] as u32;
+    match *op.inputs() {
+        [_, compare, new] => value(compare) ^ value(new),
+        [_, mask] if op.aux as usize == AND => !value(mask),
+        [_, mask] => value(mask),
+        _ => 0,
+    }
+}
+
 #[inline(always)]
 fn integer(operation: usize, access: &MemoryAccess, old: u64, b: u64, c: u64) -> u64 {
     let size = usize::from(access.element);
@@ -139,7 +156,7 @@ fn integer(operation: usize, access: &MemoryAccess, old: u64, b: u64, c: u64) ->
     match operation {
         0 => old.wrapping_add(b),
         1 | 2 if is_less() == (operation == 1) => b,
-        3 => old & b,
+        AND => old & b,
         4 => old | b,
         5 => old ^ b,
         6 if old >= b => 0,

@@ -234,7 +234,7 @@ struct Bounds {
 /// The region that a generic address is in, if the instruction may access it.
 #[inline(always)]
 fn bounds(context: &mut Context<'_>, op: &Op, address: u64, writes: bool) -> Option<Bounds> {
-    let whole_words = op.access.in_swap_loop;
+    let whole_words = op.access.widened;
     if address < window::DEVICE_END {
         let allocation = context
             .tools

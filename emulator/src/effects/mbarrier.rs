@@ -6,7 +6,7 @@ use super::load_store::{staged, store};
 use super::locate::{Region, for_each_target};
 use super::modifiers;
 use crate::FindingKind;
-use crate::check::access;
+use crate::check::{access, release};
 use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
 use crate::memory::raw;
@@ -264,7 +264,7 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
                 context.warp.registers.set_predicate(op.slots[0], completed)
             });
             if context.grid.checks {
-                access::acquire(context, op, target, completed);
+                release::acquire(context, op, target, completed);
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 mod address;
 pub(crate) mod async_copy;
-mod atomic;
+pub(crate) mod atomic;
 mod bulk_copy;
 mod dense;
 pub(crate) mod load_store;

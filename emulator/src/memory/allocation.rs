@@ -174,11 +174,14 @@ impl Allocation {
 
     pub fn fill(&self, offset: u64, pattern: &[u8], len: u64) {
         let chunk = pattern.repeat(len.min(PAGE_BYTES).div_ceil(pattern.len() as u64) as usize);
+        let mut present = vec![0; chunk.len()];
         for at in (0..len).step_by(chunk.len()) {
-            self.write(
-                offset + at,
-                &chunk[..(len - at).min(chunk.len() as u64) as usize],
-            );
+            let size = (len - at).min(chunk.len() as u64) as usize;
+            // Zeroing what is zero already would make the host find memory for all of it.
+            self.read(offset + at, &mut present[..size]);
+            if present[..size] != chunk[..size] {
+                self.write(offset + at, &chunk[..size]);
+            }
         }
     }
 

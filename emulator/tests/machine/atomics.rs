@@ -1,5 +1,7 @@
 //! What atomics compute.
 
+use olivine_emulator::FindingKind::Race;
+
 use crate::harness::*;
 
 /// What one operation leaves in a word that held `old`. It must also return `old`.
@@ -73,4 +75,23 @@ fn a_swap_loop_may_start_with_a_weak_load() {
     let body = "add.u64 %d0, %out, 0; ld.u32 %r4, [%d0]; mov.u32 %r1, %r4;
         again: add.u32 %r2, %r1, 2; atom.global.cas.b32 %r3, [%out], %r1, %r2; setp.ne.u32 %p0, %r3, %r1; mov.u32 %r1, %r3; @%p0 bra again;";
     case(3, 64, body).satisfies(|words| assert_eq!(words[0], 384));
+}
+
+#[test]
+fn an_atomic_on_a_byte_leaves_the_rest_of_its_word_alone() {
+    let run = |atomic: &str, plain_byte: u32| {
+        let body = format!(
+            ".shared .align 4 .b8 bytes[3]; cvta.shared.u64 %d0, bytes+1; setp.eq.u32 %p0, %t, 0; @%p0 st.u8 [%d0], 0; bar.sync 0;
+            and.b64 %d1, %d0, -4; {atomic}; @%p0 st.shared.u8 [bytes+{plain_byte}], 7;"
+        );
+        case(1, 64, &body)
+    };
+    for atomic in [
+        "atom.or.b32 %r0, [%d1], 0x100",
+        "atom.and.b32 %r0, [%d1], 0xFFFF00FF",
+        "ld.u32 %r1, [%d1]; xor.b32 %r2, %r1, 0x100; atom.cas.b32 %r0, [%d1], %r1, %r2",
+    ] {
+        run(atomic, 2).gives(|_| 0);
+        run(atomic, 1).is_found(Race, "offset");
+    }
 }

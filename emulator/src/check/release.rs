@@ -1,0 +1,104 @@
+//! Passes what a thread knows through memory: from a strong write to the strong reads that see it.
+
+use super::access::for_each_part;
+use super::clock::Clock;
+use super::ordering;
+use crate::effects::locate::Target;
+use crate::op::{Op, Scope};
+use crate::registers::{Mask, lanes_of};
+use crate::run::Context;
+
+/// Releases are kept by the word, since an atomic on a byte may be made as one on its word.
+fn word_of(offset: usize) -> usize {
+    offset & !3
+}
+
+/// The block, cluster or device that each scope means for this thread.
+fn domains(context: &Context<'_>) -> [u32; 3] {
+    [
+        context.cluster.blocks[context.warp.rank].agent,
+        context.cluster.blocks[0].agent,
+        0,
+    ]
+}
+
+/// Leaves at a strong write's location what it releases. That is done before the write itself, so
+/// whoever sees the value finds the clock. Later writes add to it and never take it away.
+pub(super) fn release(context: &mut Context<'_>, op: &Op, target: &Target) {
+    if !op.access.releases && context.warp.knowledge.is_empty() {
+        return;
+    }
+    let (scopes, domains) = (
+        ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)),
+        domains(context),
+    );
+    for lane in lanes_of(target.lanes) {
+        let mut own = if op.access.releases {
+            ordering::own_accesses(context, 1 << lane)
+        } else {
+            Clock::default()
+        };
+        let released: [Clock; 3] = match context.warp.knowledge.get(lane) {
+            Some(knowledge) if !op.access.releases => knowledge.fenced.clone(),
+            knowledge => {
+                knowledge.inspect(|knowledge| own.join(&knowledge.known));
+                [own.clone(), own.clone(), own]
+            }
+        };
+        let _ = for_each_part(context, target, 1 << lane, &mut |_, part| {
+            let offset = word_of(part.bytes(target, lane, 0).start);
+            for level in scopes
+                .clone()
+                .filter(|&level| !released[level as usize].is_empty())
+            {
+                part.shadow
+                    .releases
+                    .entry((offset, level, domains[level as usize]))
+                    .or_default()
+                    .join(&released[level as usize]);
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Takes what was released at a strong read's location: at once if the read acquires, or else at
+/// the thread's next fence.
+pub(crate) fn acquire(context: &mut Context<'_>, op: &Op, target: &Target, lanes: Mask) {
+    let (scopes, domains) = (
+        ordering::scopes_within(context, op.access.scope.unwrap_or(Scope::Block)),
+        domains(context),
+    );
+    let _ = for_each_part(context, target, lanes, &mut |warp, part| {
+        let mut left = if part.shadow.releases.is_empty() {
+            0
+        } else {
+            part.lanes
+        };
+        while left != 0 {
+            let first = left.trailing_zeros() as usize;
+            let together = lanes_of(left)
+                .filter(|&lane| target.offsets[lane] == target.offsets[first])
+                .fold(0, |mask, lane| mask | 1 << lane);
+            left &= !together;
+            let offset = word_of(part.bytes(target, first, 0).start);
+            let mut news = ordering::Knowledge::default();
+            for level in scopes.clone() {
+                if let Some(clock) =
+                    part.shadow
+                        .releases
+                        .get(&(offset, level, domains[level as usize]))
+                {
+                    if op.access.acquires {
+                        &mut news.known
+                    } else {
+                        &mut news.observed[level as usize]
+                    }
+                    .join(clock);
+                }
+            }
+            ordering::learn(warp, together, &news);
+        }
+        Ok(())
+    });
+}
