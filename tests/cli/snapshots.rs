@@ -5,14 +5,18 @@
 use crate::support::KERNELS_PTX;
 
 fn entry(name: &str) -> &'static str {
-    let start = KERNELS_PTX.find(&format!(".visible .entry {name}(")).expect("no such entry");
+    let start = KERNELS_PTX
+        .find(&format!(".visible .entry {name}("))
+        .expect("no such entry");
     let rest = &KERNELS_PTX[start..];
     &rest[..rest.find("\n}").unwrap() + 2]
 }
 
 #[test]
 fn kernels() {
-    for name in ["saxpy4", "reduce", "gemm", "gemm_reg", "hist", "copy", "fma_loop"] {
+    for name in [
+        "saxpy4", "reduce", "gemm", "gemm_reg", "hist", "copy", "fma_loop",
+    ] {
         insta::assert_snapshot!(name, entry(name));
     }
 }
