@@ -256,6 +256,8 @@ impl Loader<'_> {
                 continue;
             }
             let cause = Cause::Memory(target.region, target.offsets[lane]);
+            let remote = matches!(target.region, Region::Shared { .. })
+                && results::is_remote(undefined, target.offsets[lane] as usize);
             for (&slot, bytes) in op.results().iter().zip(bytes.chunks(element)) {
                 let bits = if op.access.signed {
                     sign_extend(read_bits(bytes), element)
@@ -265,7 +267,11 @@ impl Loader<'_> {
                 definedness.set(
                     slot,
                     lane,
-                    Undefined::new(bits, cause, pc).masked(program.width_mask(slot)),
+                    Undefined {
+                        remote,
+                        ..Undefined::new(bits, cause, pc)
+                    }
+                    .masked(program.width_mask(slot)),
                 );
             }
         }

@@ -21,6 +21,8 @@ pub(crate) struct Undefined {
     pub pc: u32,
     /// Whether they come straight from arithmetic, as opposed to being moved or packed.
     pub computed: bool,
+    /// Whether they were read from shared memory too far from anything written to be padding.
+    pub remote: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +41,7 @@ impl Undefined {
         cause: Cause::Register,
         pc: 0,
         computed: false,
+        remote: false,
     };
 
     pub fn new(bits: u64, cause: Cause, pc: u32) -> Self {
@@ -47,6 +50,7 @@ impl Undefined {
             cause,
             pc,
             computed: false,
+            remote: false,
         }
     }
 

@@ -21,6 +21,15 @@ const GAP_BYTES: u64 = 16;
 /// The largest value.
 const VALUE_BYTES: u64 = 4096;
 
+/// The furthest that padding in shared memory is from the written part of its value.
+const REACH_BYTES: usize = 128;
+
+/// Whether nothing is initialised anywhere near an offset.
+pub(super) fn is_remote(undefined: &[u8], offset: usize) -> bool {
+    let near = offset.saturating_sub(REACH_BYTES)..undefined.len().min(offset + REACH_BYTES);
+    undefined[near].iter().fold(0xFF, |all, bits| all & bits) == 0xFF
+}
+
 /// A store that may turn out to be a fault, once its thread has made all its others.
 pub(crate) struct Suspect {
     address: u64,
@@ -66,7 +75,8 @@ pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes
         let looks_padded = !elements().flatten().any(is_mixed)
             && bytes().any(|bits| bits == 0)
             && bytes().all(|bits| bits == 0 || bits == 0xFF);
-        if let Some(undefined) = elements().flatten().next().filter(|_| !looks_padded) {
+        let remote = elements().flatten().find(|undefined| undefined.remote);
+        if let Some(undefined) = remote.or(elements().flatten().next().filter(|_| !looks_padded)) {
             let access =
                 Access::new(agent, 0, context.pc, true, None).by_thread(context.warp.thread(lane));
             context.cluster.suspects.push(Suspect {
@@ -98,10 +108,10 @@ pub(crate) fn settle(grid: &Grid<'_>, suspects: &mut Vec<Suspect>) -> Outcome {
             (offset..offset + size).all(|at| inspect(&allocation, at, access) != Some(false));
         let before = (offset.saturating_sub(VALUE_BYTES)..offset).rev();
         let after = offset + size..allocation.len.min(offset + size + VALUE_BYTES);
-        if !is_overwritten
-            && !has_neighbour(&allocation, before, access)
-            && !has_neighbour(&allocation, after, access)
-        {
+        let is_padding = !undefined.remote
+            && (has_neighbour(&allocation, before, access)
+                || has_neighbour(&allocation, after, access));
+        if !is_overwritten && !is_padding {
             let thread = grid
                 .plan
                 .shape

@@ -99,3 +99,19 @@ fn what_a_panicking_thread_leaves_undone_does_not_hide_the_panic() {
     case.ptx.insert_str(0, "// olivine-ptx format 1\n");
     case.run(true, None).unwrap();
 }
+
+#[test]
+fn an_unwritten_tile_is_not_taken_for_padding() {
+    for stores in [
+        "st.global.v2.u32 [%flags], {7, %r1};",
+        "st.global.u32 [%flags], 7; st.global.u32 [%flags+4], %r1;",
+    ] {
+        let read = |offset| {
+            format!(
+                ".shared .u32 tile[128]; st.shared.u32 [tile], 1; ld.shared.u32 %r1, [tile+{offset}]; {stores}"
+            )
+        };
+        case(1, 1, &read(12)).gives(|_| 0);
+        case(1, 1, &read(256)).is_found(Uninitialised, "offset 256 of the shared variable `tile`");
+    }
+}
