@@ -1,13 +1,14 @@
 //! The barrier of a whole launch.
 
 use crate::atomic::{Device, Ordering, fence};
-use crate::{block, launch, thread};
+use crate::{block, launch, thread, warp};
 
-/// Waits until every thread of the launch has called it, and makes their earlier writes visible to
+/// Waits until every running thread of the launch has called it, and makes their earlier writes visible to
 /// each other.
 ///
 /// Olivine launches a kernel that uses it cooperatively, and refuses a grid whose blocks do not all
-/// fit on the stream's SMs at once. A thread that returns without calling it may hang the others.
+/// fit on the stream's SMs at once. Threads that have returned are not waited for, but a block that
+/// has no thread left hangs the others.
 /// If a thread has panicked, the others end here.
 #[inline(always)]
 pub fn sync() {
@@ -17,8 +18,7 @@ pub fn sync() {
     // SAFETY: it is a comment.
     unsafe { ptx!("// olivine:cooperative", options(nomem, nostack)) };
     let state = launch::state();
-    thread::sync_threads();
-    if block::thread_rank() == 0 {
+    if elect_after_barrier() {
         let others = block::count() as u32 - 1;
         let share = if block::rank() == 0 {
             ROUND.wrapping_sub(others)
@@ -33,4 +33,18 @@ pub fn sync() {
     }
     thread::sync_threads();
     launch::exit_if_panicked();
+}
+
+/// Waits for the block, and picks one of its threads. Thread 0 would not do: it may have ended.
+#[inline(always)]
+fn elect_after_barrier() -> bool {
+    let elected = crate::shared!(u32);
+    // SAFETY: volatile accesses are relaxed atomics, and this thread or its warp writes first.
+    unsafe {
+        if warp::lane() == warp::ballot(true).trailing_zeros() {
+            elected.write_volatile(block::thread_rank());
+        }
+        thread::sync_threads();
+        elected.read_volatile() == block::thread_rank()
+    }
 }

@@ -104,3 +104,16 @@ pub fn pass_along(rounds: u32, failing: usize, ring: &[Atomic<u32>]) {
         grid::sync();
     }
 }
+
+/// The first `returning` threads of each block return. The others count themselves, wait for the
+/// grid, and read the count.
+#[kernel]
+pub fn count_survivors(returning: u32, count: &Atomic<u32>, seen: Output<u32>) {
+    if block::thread_rank() < returning {
+        return;
+    }
+    count.fetch_add(1, Relaxed);
+    grid::sync();
+    seen.into_iter()
+        .for_each(|(_, seen)| *seen = count.load(Relaxed));
+}

@@ -16,7 +16,8 @@ on_both_devices!(
     compare_exchange_swap_and_the_stack,
     fences_publish_between_blocks,
     a_lock_excludes,
-    the_grid_waits_for_itself
+    the_grid_waits_for_itself,
+    the_grid_does_not_need_its_first_threads
 );
 
 fn arithmetic_works_at_every_scope(rig: &Rig) -> Result<()> {
@@ -132,5 +133,15 @@ fn the_grid_waits_for_itself(rig: &Rig) -> Result<()> {
         (1, 0, &mut ring),
     );
     assert_eq!(too_large.unwrap_err().kind(), ErrorKind::InvalidLaunch);
+    Ok(())
+}
+
+fn the_grid_does_not_need_its_first_threads(rig: &Rig) -> Result<()> {
+    let (mut count, mut seen) = (rig.zeros::<u32>(1), rig.zeros(5 * 64));
+    let args = (40, &mut count, &mut seen);
+    rig.kernel(kernels::count_survivors())
+        .launch(&rig.stream, LaunchConfig::new(5, 64), args)?;
+    let expected = (0..5 * 64).map(|rank| if rank % 64 < 40 { 0 } else { 5 * 24 });
+    assert_eq!(rig.read(&seen)?, Vec::from_iter(expected));
     Ok(())
 }
