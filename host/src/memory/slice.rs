@@ -118,7 +118,8 @@ impl<T: DeviceCopy> Slice<T> {
     }
 
     /// Borrows the same bytes as elements of another type, such as vectors of these. They must be
-    /// whole, aligned elements of it. Neither type may be an atomic.
+    /// whole, aligned elements of it. Neither type may be an atomic. Padding shows as unspecified
+    /// bytes, as memory from `alloc` does.
     pub fn cast<U: AnyBits>(&self) -> Result<View<'_, U>>
     where
         T: AnyBits,

@@ -1,7 +1,7 @@
 //! Copies and fills that do not wait.
 
 use super::{Stream, Work, check_lengths};
-use crate::driver::{Copy2d, Fill, Transfer};
+use crate::driver::{Copy2d, Fill, Transfer, code};
 use crate::memory::{Backing, Buffer, DynBuffer, Slice, Span};
 use crate::ordering::Mode;
 use crate::{DeviceCopy, Error, Result, Zeroable};
@@ -93,36 +93,36 @@ impl Stream {
         if rows.count == 1 {
             return self.copy_span(from, to);
         }
-        let transfer = self.route(from, to)?;
-        let too_wide = rows.from_pitch.max(rows.to_pitch) * size_of::<T>() > MOST_PITCH;
-        // The driver's 2-D copy takes neither such a pitch nor two contexts.
-        if too_wide || matches!(transfer, Transfer::Peer { .. }) {
-            return (0..rows.count).try_for_each(|row| {
-                let part = |span: &Span, pitch| {
-                    span.part(row * pitch * size_of::<T>(), rows.width * size_of::<T>())
-                };
-                self.copy_span(&part(from, rows.from_pitch), &part(to, rows.to_pitch))
-            });
-        }
         let copy = Copy2d {
-            transfer,
+            transfer: self.route(from, to)?,
             from_pitch: rows.from_pitch * size_of::<T>(),
             to_pitch: rows.to_pitch * size_of::<T>(),
             row_bytes: rows.width * size_of::<T>(),
             rows: rows.count,
         };
-        let gapless = rows.to_pitch == rows.width;
-        let mode = if gapless {
-            Mode::Overwrite
-        } else {
-            Mode::Update
+        let row_by_row = || {
+            (0..copy.rows).try_for_each(|row| {
+                let part = |span: &Span, pitch| span.part(row * pitch, copy.row_bytes);
+                self.copy_span(&part(from, copy.from_pitch), &part(to, copy.to_pitch))
+            })
         };
+        // The driver's 2-D copy takes neither such a pitch nor two contexts.
+        let too_wide = copy.from_pitch.max(copy.to_pitch) > MOST_PITCH;
+        if too_wide || matches!(copy.transfer, Transfer::Peer { .. }) {
+            return row_by_row();
+        }
+        let mode = match rows.to_pitch == rows.width {
+            true => Mode::Overwrite,
+            false => Mode::Update,
+        };
+        let accesses = [from.access(Mode::Read), to.access(mode)];
         // SAFETY: every row lies within its span, and the accesses order them and keep them.
-        self.submit(
-            &[from.access(Mode::Read), to.access(mode)],
-            Work::Transfer,
-            |stream| unsafe { self.device.driver().copy_2d(stream, &copy) },
-        )
+        let enqueue = |stream| unsafe { self.device.driver().copy_2d(stream, &copy) };
+        match self.submit(&accesses, Work::Transfer, enqueue) {
+            // By `cuda.h`, it may also refuse any pitch that it did not choose itself.
+            Err(error) if error.driver_code() == Some(code::INVALID_VALUE) => row_by_row(),
+            queued => queued,
+        }
     }
 
     fn route(&self, from: &Span, to: &Span) -> Result<Transfer> {
