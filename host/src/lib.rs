@@ -33,6 +33,7 @@
 mod device;
 mod driver;
 mod error;
+mod frozen;
 mod launch;
 mod memory;
 mod module;

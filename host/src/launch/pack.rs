@@ -1,10 +1,9 @@
 //! A launch's arguments, laid out as the kernel's parameters.
 
-use std::mem::MaybeUninit;
-
 use smallvec::SmallVec;
 
 use crate::driver::ParamSlot;
+use crate::frozen::copy_frozen;
 use crate::memory::{Access, Span};
 use crate::module::Function;
 use crate::ordering::Mode;
@@ -23,14 +22,8 @@ pub(crate) fn bytes_of<T: DeviceCopy>(value: &T) -> SmallVec<[u8; 16]> {
 #[inline]
 fn write_frozen<T: DeviceCopy>(value: &T, bytes: &mut [u8]) {
     assert_eq!(bytes.len(), size_of::<T>());
-    let to = bytes.as_mut_ptr().cast::<MaybeUninit<u8>>();
-    // SAFETY: the lengths are equal. Padding makes some of `bytes` uninitialised, until the
-    // assembly below: the compiler must assume that it wrote them all.
-    unsafe {
-        to.copy_from_nonoverlapping(std::ptr::from_ref(value).cast(), size_of::<T>());
-        #[cfg(not(miri))]
-        std::arch::asm!("/* {0} */", in(reg) to, options(nostack, preserves_flags));
-    }
+    // SAFETY: the lengths are equal.
+    unsafe { copy_frozen(std::ptr::from_ref(value).cast(), bytes) };
 }
 
 /// The first parameter whose size was wrong.
