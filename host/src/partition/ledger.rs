@@ -1,9 +1,11 @@
 //! The one account of each GPU's SMs, and the green contexts made from it.
 
+use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard};
 
 use super::planner::Planner;
 use super::search::Placement;
+use super::split::Split;
 use super::survey::Survey;
 use super::tree::{Claim, Tree};
 use super::{PartitionOptions, Plan, Share, share};
@@ -113,16 +115,30 @@ impl Books {
         }
         let neighbours = self.live - usize::from(within.is_some());
         let survey = self.survey(driver, options.fine)?;
+        // A failure only narrows the search. But if nothing is found, it is the likely cause.
+        let failure = Cell::new(None);
+        let resplit = |split: &Split, parts: &[usize]| {
+            survey
+                .resplit(driver, split, parts)
+                .map_err(|error| failure.set(Some(error)))
+                .unwrap_or_default()
+        };
         let planner = Planner {
             survey,
-            resplit: &|split, parts| survey.resplit(driver, split, parts),
+            resplit: &resplit,
             tree: &tree,
             options,
             whole: within.map_or(survey.total, |old| old.sm_count),
             neighbours,
             connections: driver.connections(),
         };
-        let (mut placement, plan) = planner.plan(shares)?;
+        let (mut placement, plan) =
+            planner
+                .plan(shares)
+                .map_err(|refusal| match failure.take() {
+                    Some(error) => Error::from(error).context("cannot split the free SMs"),
+                    None => refusal,
+                })?;
         if !options.shared {
             placement.tree.move_to_idle_greens(&mut placement.claims);
         }

@@ -100,7 +100,7 @@ impl Device {
         Ok(Partition::from_grant(self, options, granted))
     }
 
-    /// What [`Device::partition`] would grant now, and why. It takes nothing.
+    /// What [`Device::partition`] would grant now, and why. It takes no SMs.
     pub fn plan<S: Copy + Into<Share>>(&self, shares: &[S]) -> Result<Plan> {
         self.plan_with(shares, PartitionOptions::default())
     }
@@ -144,6 +144,7 @@ impl Device {
     }
 
     /// How many partitions can be busy at once without taking turns: see [`set_connections`].
+    /// If another library started CUDA before the environment was changed, it may be fewer.
     pub fn connections(&self) -> u32 {
         self.driver().connections()
     }

@@ -88,31 +88,27 @@ impl Split {
     }
 
     /// What `survey` makes of these parts together. The driver splits a split's outputs only
-    /// through a green context. A refusal only narrows the planner's choice, so it is no error.
+    /// through a green context.
     pub(super) fn finer(
         &self,
         driver: &dyn Driver,
         parts: &[usize],
-        survey: impl FnOnce(&SmResource) -> Vec<Arc<Self>>,
-    ) -> Vec<Arc<Self>> {
+        survey: impl FnOnce(&SmResource) -> DriverResult<Vec<Arc<Self>>>,
+    ) -> DriverResult<Vec<Arc<Self>>> {
         let mut known = lock(&self.finer);
         if let Some(finer) = known.iter().find(|finer| finer.parts == parts) {
-            return finer.splits.clone();
+            return Ok(finer.splits.clone());
         }
-        let Ok(green) = self.take_green(driver, parts) else {
-            return Vec::new();
-        };
-        let splits = driver
-            .green_sms(green)
-            .map(|merged| survey(&merged))
-            .unwrap_or_default();
+        let green = self.take_green(driver, parts)?;
+        let merged = driver.green_sms(green);
         // SAFETY: it was taken above, and got no stream.
         unsafe { self.return_green(parts, green) };
+        let splits = survey(&merged?)?;
         known.push(Finer {
             parts: parts.to_vec(),
             splits: splits.clone(),
         });
-        splits
+        Ok(splits)
     }
 
     /// Destroys the idle green contexts of this split and its finer ones, even after a failure.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::split::Split;
-use crate::driver::{Driver, DriverResult, SmResource, SmSplit, SplitRequest};
+use crate::driver::{Driver, DriverResult, SmResource, SmSplit, SplitRequest, code};
 
 /// The ways to split a whole device.
 pub(super) struct Survey {
@@ -19,7 +19,15 @@ impl Survey {
     pub(super) fn of_device(driver: &dyn Driver, fine: bool) -> DriverResult<Self> {
         let whole = driver.device_sms()?;
         let total = whole.sm_count();
-        let mut roots = every_split(driver, &whole, fine);
+        // One split for each size of group that the driver will make.
+        let (mut roots, mut group_sms) = (Vec::new(), 1);
+        while group_sms <= total {
+            if let Some(root) = split(driver, &whole, group_sms, fine)? {
+                group_sms = group_sms.max(root.group_sms);
+                roots.push(root);
+            }
+            group_sms += 1;
+        }
         if roots.is_empty() {
             roots.extend(Split::new(SmSplit {
                 groups: vec![whole],
@@ -46,42 +54,38 @@ impl Survey {
         driver: &dyn Driver,
         of: &Split,
         parts: &[usize],
-    ) -> Vec<Arc<Split>> {
+    ) -> DriverResult<Vec<Arc<Split>>> {
         of.finer(driver, parts, |merged| {
-            let sizes = self
-                .sizes
-                .iter()
-                .copied()
-                .filter(|&size| size <= merged.sm_count());
-            // Asked for 8 SMs of a set that holds a remainder, an H100 may make groups of 2 or 6,
-            // which cannot run clusters.
-            let regular = |size| {
-                split(driver, merged, size, self.fine).filter(|split| split.group_sms == size)
-            };
-            sizes.filter_map(regular).collect()
+            let mut splits = Vec::new();
+            for &size in self.sizes.iter().filter(|&&size| size <= merged.sm_count()) {
+                // Asked for 8 SMs of a set that holds a remainder, an H100 may make groups of 2
+                // or 6, which cannot run clusters.
+                splits.extend(
+                    split(driver, merged, size, self.fine)?.filter(|split| split.group_sms == size),
+                );
+            }
+            Ok(splits)
         })
     }
 }
 
-fn split(driver: &dyn Driver, sms: &SmResource, group_sms: u32, fine: bool) -> Option<Arc<Split>> {
-    let request = SplitRequest {
-        group_sms,
-        max_groups: u32::MAX,
-        fine,
-    };
-    Split::new(driver.split(sms, request).ok()?)
-}
-
-/// One split for each size of group that the driver will make.
-fn every_split(driver: &dyn Driver, sms: &SmResource, fine: bool) -> Vec<Arc<Split>> {
-    let mut splits = Vec::new();
-    let mut group_sms = 1;
-    while group_sms <= sms.sm_count() {
-        if let Some(split) = split(driver, sms, group_sms, fine) {
-            group_sms = group_sms.max(split.group_sms);
-            splits.push(split);
-        }
-        group_sms += 1;
+/// `None` if the driver will not make such groups.
+fn split(
+    driver: &dyn Driver,
+    sms: &SmResource,
+    group_sms: u32,
+    fine: bool,
+) -> DriverResult<Option<Arc<Split>>> {
+    const REFUSALS: [i32; 2] = [code::INVALID_RESOURCE_CONFIGURATION, code::INVALID_VALUE];
+    match driver.split(
+        sms,
+        SplitRequest {
+            group_sms,
+            max_groups: u32::MAX,
+            fine,
+        },
+    ) {
+        Err(error) if REFUSALS.contains(&error.code()) => Ok(None),
+        split => split.map(Split::new),
     }
-    splits
 }

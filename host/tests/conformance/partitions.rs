@@ -9,13 +9,14 @@ use olivine::{
     Result, Share, Stream,
 };
 
-use crate::harness::{PTX, on_both_back_ends};
+use crate::harness::{Kernels, PTX, on_both_back_ends};
 
 on_both_back_ends!(
     unequal_partitions_are_disjoint_and_compute,
     an_idle_h100_grants_exact_sizes,
     separate_requests_share_no_sm,
     threads_never_get_the_same_sm,
+    threads_share_one_partition,
     coarse_groups_are_split_again_for_a_small_request,
     sms_come_back_after_the_last_stream_and_graph,
     a_buffer_and_an_event_outlive_their_partition,
@@ -150,6 +151,28 @@ fn threads_never_get_the_same_sm(device: &Device) -> Result<()> {
     });
     let granted = granted.into_iter().collect::<Result<Vec<_>>>()?;
     assert_eq!(disjoint_ids(granted.iter().flatten())?.len(), 32);
+    Ok(())
+}
+
+fn threads_share_one_partition(device: &Device) -> Result<()> {
+    let (partition, kernels) = (device.partition(&[16])?.remove(0), Kernels::load(device)?);
+    let rounds = if device.is_emulated() { 2 } else { 200 };
+    let work = || {
+        let mut data = device.alloc_zeros::<u32>(32)?;
+        for _ in 0..rounds {
+            let stream = partition.stream()?;
+            (0..5).try_for_each(|_| kernels.affine(&stream, &mut data, 1, 1))?;
+        }
+        device.dtoh_copy(&data)
+    };
+    let results = thread::scope(|scope| {
+        [(); 8]
+            .map(|()| scope.spawn(work))
+            .map(|thread| thread.join().unwrap())
+    });
+    for result in results {
+        assert_eq!(result?, [5 * rounds; 32]);
+    }
     Ok(())
 }
 

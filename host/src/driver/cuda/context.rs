@@ -35,7 +35,8 @@ impl Cuda {
     }
 
     /// Like `within`, for the calls on a stream whose cost counts. Changing the context takes 2%
-    /// of a launch's time, and CUDA 13 finds the context from the stream.
+    /// of a launch's time, and CUDA 13 finds the context from the stream. That is observed,
+    /// not documented: `calls_leave_the_current_context_alone` tests it.
     #[inline]
     pub(super) fn on_stream<T>(
         &self,

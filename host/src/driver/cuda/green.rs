@@ -1,6 +1,8 @@
 //! Sets of SMs and green contexts on a real GPU.
 //!
 //! None of these calls needs a current context, and a green context is never made current.
+//! Those that change one are serialised here. Work on its streams is not: that is taken to be as
+//! safe from several threads as on any stream, which the conformance suite tests.
 
 use std::ptr::null_mut;
 use std::sync::{MutexGuard, PoisonError};
@@ -20,7 +22,7 @@ pub(super) fn connections_in_environment() -> u32 {
 }
 
 impl Cuda {
-    fn lock_green(&self) -> MutexGuard<'_, ()> {
+    pub(super) fn lock_green(&self) -> MutexGuard<'_, ()> {
         self.green_lock
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -29,6 +29,8 @@ impl StreamCalls for Cuda {
     }
 
     unsafe fn stream_destroy(&self, stream: StreamHandle) -> DriverResult<()> {
+        // It may be a green context's.
+        let _lock = self.lock_green();
         // SAFETY: the caller does not use it again.
         self.within(stream.context, |api| unsafe {
             api.cuStreamDestroy_v2(stream.as_raw())

@@ -44,6 +44,10 @@ impl Context {
         }
     }
 
+    pub(super) fn stack_bytes(&self) -> u32 {
+        self.limits[STACK_LIMIT] as u32
+    }
+
     pub(super) fn heap_bytes(&self) -> u64 {
         self.limits[HEAP_LIMIT] as u64
     }

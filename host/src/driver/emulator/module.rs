@@ -133,8 +133,8 @@ impl ModuleCalls for Emulator {
             olivine_ptx::signatures(&text).map_err(|error| invalid(error.to_string()))?;
         let params = signatures.into_iter().map(|signature| {
             let slots = (signature.parameters.iter()).map(|each| ParamSlot {
-                offset: each.offset as usize,
-                size: each.size as usize,
+                offset: each.offset,
+                size: each.size,
             });
             let slots = slots.collect();
             (signature.name, slots)
@@ -314,7 +314,8 @@ impl ModuleCalls for Emulator {
         }
         let mut state = self.healthy()?;
         let context = state.context(CALL, stream.context)?;
-        let (gpu, heap_bytes) = (context.gpu, context.heap_bytes());
+        let (gpu, heap_bytes, stack_bytes) =
+            (context.gpu, context.heap_bytes(), context.stack_bytes());
         let green = state.streams.get(CALL, stream.id)?.green.clone();
         let sm_count = green
             .as_ref()
@@ -345,6 +346,7 @@ impl ModuleCalls for Emulator {
             params: launch.params.to_vec(),
             sms: green.map(|green| green.sms).unwrap_or_default(),
             heap_bytes,
+            stack_bytes,
         };
         (self.gpus[gpu].validate(&queued.kernel, &queued.launch(&self.options, &self.cancel)))
             .map_err(|error| translate(CALL, error))?;

@@ -45,6 +45,7 @@ pub(super) struct QueuedLaunch {
     pub params: Vec<u8>,
     pub sms: Arc<[u32]>,
     pub heap_bytes: u64,
+    pub stack_bytes: u32,
 }
 
 pub(super) struct QueuedCopy {
@@ -132,6 +133,8 @@ impl QueuedLaunch {
         launch.fuel = options.fuel.or(options.checks.then_some(CHECKED_FUEL));
         if options.checks {
             launch.patience = CHECKED_PATIENCE;
+            // Recursion that would overflow a real stack is then a finding.
+            launch.stack_bytes = self.stack_bytes;
         }
         launch.cancel = Some(cancel);
         launch
