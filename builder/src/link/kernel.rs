@@ -3,8 +3,11 @@
 //! `__olivine_entry_<name>` is the function, or a static that points to it.
 //! `__olivine_meta_<name>` is an optional array of `u64`, laid out as [`Facts::read`] shows.
 
-use super::diagnostic::{Outcome, demangle};
-use crate::llvm::{Linkage, Module, Value};
+use super::{
+    diagnostic::{Outcome, demangle},
+    sources::Sources,
+};
+use crate::llvm::{Linkage, Location, Module, Value};
 
 const ENTRY_PREFIX: &str = "__olivine_entry_";
 const FACTS_PREFIX: &str = "__olivine_meta_";
@@ -14,6 +17,8 @@ const FACTS_FORMAT: u64 = 1;
 pub(super) struct Kernel {
     pub name: String,
     pub facts: Option<Facts>,
+    /// Where the user declared it.
+    pub place: Option<Location>,
 }
 
 /// Launch bounds are 0 where there is none.
@@ -117,7 +122,7 @@ impl Facts {
 }
 
 /// Leaves each kernel a `ptx_kernel` function named `__olivine_entry_<name>`.
-pub(super) fn find_all(module: Module) -> Outcome<Vec<Kernel>> {
+pub(super) fn find_all(module: Module, sources: &Sources) -> Outcome<Vec<Kernel>> {
     let mut kernels = Vec::new();
     for global in module
         .globals()
@@ -136,11 +141,11 @@ pub(super) fn find_all(module: Module) -> Outcome<Vec<Kernel>> {
     kernels.sort_by(|a, b| a.0.cmp(&b.0));
     kernels
         .into_iter()
-        .map(|(name, global)| adopt(module, name, global))
+        .map(|(name, global)| adopt(module, sources, name, global))
         .collect()
 }
 
-fn adopt(module: Module, name: String, global: Value) -> Outcome<Kernel> {
+fn adopt(module: Module, sources: &Sources, name: String, global: Value) -> Outcome<Kernel> {
     if !is_ptx_identifier(&name) {
         return Err(format!(
             "`{name}` cannot be the name of a kernel\n   = help: PTX takes ASCII letters, digits and `_`, and keeps `_`, `WARP_SZ`, `function_name` and `inlined_at` for itself"
@@ -154,9 +159,14 @@ fn adopt(module: Module, name: String, global: Value) -> Outcome<Kernel> {
     function.set_name(&format!("{ENTRY_PREFIX}{name}"));
     function.set_linkage(Linkage::EXTERNAL);
     function.make_kernel();
+    let place = sources.declaration_of(function);
 
     let Some(variable) = module.variable(&format!("{FACTS_PREFIX}{name}")) else {
-        return Ok(Kernel { name, facts: None });
+        return Ok(Kernel {
+            name,
+            facts: None,
+            place,
+        });
     };
     let bytes = variable
         .initializer()
@@ -183,6 +193,7 @@ fn adopt(module: Module, name: String, global: Value) -> Outcome<Kernel> {
     Ok(Kernel {
         name,
         facts: Some(facts),
+        place,
     })
 }
 

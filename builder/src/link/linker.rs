@@ -80,7 +80,7 @@ fn link(job: &Job) -> Outcome<Linked> {
     llvm::configure(passes::llvm_options(&job.llvm_arguments));
     let sources = Sources::new(job);
     let module = Context::new().empty_module("kernels");
-    let kernels = load::load(module, job)?;
+    let kernels = load::load(module, job, &sources)?;
     steps.end("link", module)?;
 
     let mut linked = Linked::default();

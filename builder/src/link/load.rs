@@ -9,13 +9,14 @@ use super::{
     diagnostic::Outcome,
     kernel::{self, Kernel},
     passes::{builtins, memory_spaces, runtime},
+    sources::Sources,
 };
 use crate::llvm::{Context, Linkage, Module, Value};
 
 /// Symbols by which the device crate and the builder talk.
 pub(super) const OUR_PREFIX: &str = "__olivine_";
 
-pub(super) fn load(module: Module, job: &Job) -> Outcome<Vec<Kernel>> {
+pub(super) fn load(module: Module, job: &Job, sources: &Sources) -> Outcome<Vec<Kernel>> {
     for compiled in &job.crates {
         for bitcode in bitcode_in(&compiled.rlib)? {
             module
@@ -37,7 +38,7 @@ pub(super) fn load(module: Module, job: &Job) -> Outcome<Vec<Kernel>> {
         .iter()
         .filter_map(|name| module.variable(name))
         .for_each(Value::delete);
-    let kernels = kernel::find_all(module)?;
+    let kernels = kernel::find_all(module, sources)?;
 
     // The sysroot may yet call what has a fixed name, such as an allocator or `memcpy`.
     keep_only(module, |_, name| {

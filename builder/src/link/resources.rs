@@ -33,10 +33,14 @@ impl Usage {
         let graph = CallGraph::new(module);
         let mut errors = Vec::new();
         let mut kernels = Vec::new();
-        for function in Vec::from_iter(program.entries().map(|(_, function)| function)) {
+        for (place, function) in Vec::from_iter(
+            program
+                .entries()
+                .map(|(kernel, function)| (kernel.place, function)),
+        ) {
             let name = function.name();
             let about = |problem: String| {
-                Diagnostic::new(format!("the kernel `{name}` {problem}")).at(function.definition())
+                Diagnostic::new(format!("the kernel `{name}` {problem}")).at(place)
             };
             let reachable = graph.reachable(function);
             let shared_bytes = total_size(module, &reachable, space::SHARED);

@@ -120,6 +120,17 @@ impl Sources {
             })
     }
 
+    /// The user's line that stands for a function. That of a kernel's entry is in our own macro.
+    pub fn declaration_of(&self, function: Value) -> Option<Location> {
+        let inside = function
+            .instructions()
+            .into_iter()
+            .filter_map(Value::location);
+        let outermost_first = inside.flat_map(|location| location.frames().into_iter().rev());
+        let mut places = function.definition().into_iter().chain(outermost_first);
+        places.find(|&place| place.line() != 0 && self.origin(place).owner != Owner::Platform)
+    }
+
     /// The innermost frame of an instruction that `owner`, or one nearer to the user, wrote.
     pub fn frame_of(&self, instruction: Value, owner: Owner) -> Option<Location> {
         let mut frames = instruction.location()?.frames().into_iter();

@@ -46,7 +46,7 @@ fn leave_out_cluster_kernels(program: &mut Program) -> Outcome {
                 kernel.name, program.arch
             );
             return Err(Diagnostic::new(title)
-                .at(function.definition())
+                .at(kernel.place)
                 .help("build for sm_90 or later")
                 .error());
         }
