@@ -3,11 +3,17 @@
 set -euo pipefail
 
 assemble() {
-    local target
-    target=$(sed -n 's/^\.target[[:space:]]*\(sm_[0-9a-z]*\).*/\1/p' "$1" | head -n 1)
-    echo "ptxas $target $1"
-    # Optimising takes most of ptxas's time, and refuses nothing more.
-    ptxas --opt-level 0 --gpu-name "$target" --output-file /dev/null "$1"
+    local target modules module
+    # A file built for several targets holds the later ones in comments.
+    modules=$(mktemp -d)
+    awk -v dir="$modules" '/^\/\/ olivine-variant /{n++} {sub(/^\/\/\|/, ""); print > (dir "/" n + 0 ".ptx")}' "$1"
+    for module in "$modules"/*.ptx; do
+        target=$(sed -n 's/^\.target[[:space:]]*\(sm_[0-9a-z]*\).*/\1/p' "$module" | head -n 1)
+        echo "ptxas $target $1"
+        # Optimising takes most of ptxas's time, and refuses nothing more.
+        ptxas --opt-level 0 --gpu-name "$target" --output-file /dev/null "$module"
+    done
+    rm -r "$modules"
 }
 export -f assemble
 

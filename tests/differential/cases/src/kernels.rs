@@ -121,3 +121,8 @@ pub unsafe fn count_under_lock(lock: *mut u32, counter: *mut u32) {
         lock.fetch_and(0, Ordering::Release);
     }
 }
+
+#[kernel]
+pub fn allocate(bytes: usize) {
+    core::hint::black_box(alloc::vec::Vec::<u8>::with_capacity(bytes));
+}

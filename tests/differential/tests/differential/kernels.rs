@@ -88,6 +88,21 @@ fn an_unused_index_still_panics(device: &Device) {
     );
 }
 
+fn an_exhausted_heap_is_a_panic(device: &Device) {
+    let (stream, kernel) = (device.stream().unwrap(), function(device, "allocate"));
+    let allocate = |bytes: usize| {
+        // SAFETY: the kernel is safe, and this is its parameter.
+        unsafe { stream.launch(&kernel, threads(1), (bytes,))? };
+        stream.synchronize()
+    };
+    let message = allocate(1 << 40).unwrap_err().to_string();
+    assert!(
+        message.contains("memory allocation of 1099511627776 bytes failed"),
+        "{message}"
+    );
+    allocate(1000).unwrap();
+}
+
 fn dynamic_shared_memory_is_aligned(device: &Device) {
     let output = output_of!(
         device,
@@ -130,6 +145,7 @@ crate::on_both! {
     odd_arguments_arrive_whole,
     a_wrapped_barrier_is_not_copied,
     an_unused_index_still_panics,
+    an_exhausted_heap_is_a_panic,
     dynamic_shared_memory_is_aligned,
     equal_and_generic_kernels_have_their_entries,
     a_lock_of_core_atomics_protects_plain_data,

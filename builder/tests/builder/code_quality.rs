@@ -1,0 +1,72 @@
+//! The instructions that speed and ordering depend on.
+
+use crate::fixture::{Fixture, assert_lacks, entry};
+
+#[test]
+fn every_load_from_a_shared_slice_is_read_only() {
+    let ptx = Fixture::new(
+        "#[kernel] pub unsafe fn zipped(a: &[f32], b: &[f32], swap: bool, sum: *mut f32) {
+            let first = if swap { b } else { a };
+            let terms = first.iter().zip(b).chain(a.iter().zip(a.get(1..).unwrap_or(&[])));
+            unsafe { *sum = terms.map(|(x, y)| x * y).sum() }
+        }
+        #[kernel] pub unsafe fn mixed(a: &[u32], raw: *mut u32, choose: bool) {
+            unsafe { *raw.add(1) = *(if choose { a.as_ptr() } else { raw }) }
+        }
+        #[kernel] pub unsafe fn atomic(a: &[core::sync::atomic::AtomicU32], x: *mut u32) {
+            unsafe { *x = *a.get_unchecked(0).as_ptr() }
+        }",
+    )
+    .ptx();
+    let zipped = entry(&ptx, "zipped");
+    let loads = Vec::from_iter(
+        zipped
+            .lines()
+            .filter(|line| line.starts_with("\tld.") && !line.contains(".param")),
+    );
+    assert!(
+        loads.len() >= 4 && loads.iter().all(|load| load.contains("ld.global.nc")),
+        "{zipped}"
+    );
+    assert_lacks(entry(&ptx, "mixed"), &[".nc"]);
+    assert_lacks(entry(&ptx, "atomic"), &[".nc"]);
+}
+
+#[test]
+fn small_arrays_stay_in_registers_and_copies_are_wide() {
+    let ptx = Fixture::new(
+        "use olivine_device::vector::U32x4;
+        #[kernel] pub unsafe fn by_value(from: &[U32x4], to: *mut U32x4) {
+            let i = thread::index_1d();
+            let held: [U32x4; 4] = core::array::from_fn(|j| unsafe { *from.get_unchecked(i + j * 256) });
+            for (j, value) in held.into_iter().enumerate() { unsafe { *to.add(i + j * 256) = value } }
+        }
+        #[kernel] pub unsafe fn tile(rows: *const [f32; 8], count: usize, to: *mut [[f32; 8]; 8]) {
+            let mut sums = [[0.0; 8]; 8];
+            for row in unsafe { core::slice::from_raw_parts(rows, count) } {
+                for (line, x) in sums.iter_mut().zip(row) { for (sum, y) in line.iter_mut().zip(row) { *sum += x * y } }
+            }
+            unsafe { *to = sums }
+        }",
+    )
+    .ptx();
+    assert_lacks(&ptx, &[".local"]);
+    assert_eq!(
+        entry(&ptx, "by_value").matches("ld.global.nc.v").count(),
+        4,
+        "{ptx}"
+    );
+}
+
+#[test]
+fn orderings_of_core_atomics_become_fences() {
+    let ptx = Fixture::new(
+        "use core::sync::atomic::AtomicU32;
+        #[kernel] pub fn relaxed(x: &AtomicU32) { x.fetch_add(1, Ordering::Relaxed); }
+        #[kernel] pub fn ordered(x: &AtomicU32) { x.fetch_add(1, Ordering::AcqRel); }",
+    )
+    .ptx();
+    assert_lacks(entry(&ptx, "relaxed"), &["fence", "isspacep"]);
+    let (before, after) = entry(&ptx, "ordered").split_once("atom.").unwrap();
+    assert!(before.contains("fence") && after.contains("fence"), "{ptx}");
+}

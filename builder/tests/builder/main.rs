@@ -1,0 +1,12 @@
+//! Builds small crates, and looks at the PTX and the messages.
+//!
+//! What the code computes is tested by `tests/differential`.
+
+mod code_quality;
+mod diagnostics;
+mod entries;
+mod fixture;
+mod in_cargo;
+mod options;
+mod rebuilds;
+mod toolkit;
