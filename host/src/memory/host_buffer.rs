@@ -6,7 +6,8 @@ use std::ptr::NonNull;
 
 use super::slice::Typed;
 use super::{Allocation, Backing, Slice, Span, byte_size, sealed};
-use crate::ordering::{Mode, Resource};
+use crate::frozen::freeze;
+use crate::ordering::{Frontier, Mode, Resource};
 use crate::{Attribute, Device, DeviceCopy, Error, ErrorKind, Result, Zeroable};
 
 /// Elements that both sides can address.
@@ -146,7 +147,7 @@ impl<T: DeviceCopy> HostBuffer<T> {
     pub fn read(&self) -> Result<HostRead<'_, T>> {
         let uses = self.resource().claim_for_host(Slice::<T>::SHARED, false);
         let guard = HostRead(self);
-        uses.wait()?;
+        guard.0.take_over(&uses)?;
         self.check_unspoiled()?;
         Ok(guard)
     }
@@ -177,8 +178,15 @@ impl<T: DeviceCopy> HostBuffer<T> {
     fn claim(&mut self) -> Result<HostWrite<'_, T>> {
         let uses = self.resource().claim_for_host(Mode::Update, true);
         let guard = HostWrite(self);
-        uses.wait()?;
+        guard.0.take_over(&uses)?;
         Ok(guard)
+    }
+
+    fn take_over(&self, uses: &Frontier) -> Result<()> {
+        uses.wait()?;
+        // By a cast, the GPU's side may have copied another type's padding here.
+        freeze(self.host.as_ptr().cast());
+        Ok(())
     }
 
     fn resource(&self) -> &Resource {

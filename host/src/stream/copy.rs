@@ -53,7 +53,8 @@ impl Stream {
         self.copy_span(from.span(), to.span())
     }
 
-    /// Queues a copy of `from`, which may be of any kind, into a new buffer on this device.
+    /// Queues a copy of `from`, which may be of any kind, into a new buffer on this device. In a
+    /// capture it is also copied once now, so that the buffer is valid before the first replay.
     pub fn dtod_copy<T: DeviceCopy>(&self, from: &Slice<T>) -> Result<Buffer<T>> {
         let span = self.alloc_span(from.span().bytes())?;
         // In a capture, each replay copies it. It can also be read before the first.

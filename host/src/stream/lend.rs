@@ -95,7 +95,8 @@ impl Stream {
     /// `work` gets the raw stream (a `CUstream` or `cudaStream_t`) and the buffers' device
     /// addresses, with the device's context current. What it queues on that stream is ordered like
     /// a launch with the same borrows, and runs on the same partition. Neither the stream nor the
-    /// addresses may be used for work that is queued later or elsewhere.
+    /// addresses may be used for work that is queued later or elsewhere. A graph needs no borrow,
+    /// so take care that none which uses these buffers is launched while `work` runs.
     ///
     /// ```
     /// # use std::ffi::c_void;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Stream;
 use crate::driver::Transfer;
+use crate::frozen::freeze;
 use crate::memory::{Buffer, DType, Destination, DynBuffer, Source, Span, TOKEN, byte_size};
 use crate::ordering::{Extent, Mode, Operation, Resource, Touch};
 use crate::{Device, DeviceCopy, Error, ErrorKind, Result};
@@ -112,7 +113,10 @@ impl Stream {
             to,
         };
         // SAFETY: the caller's promise.
-        let seq = unsafe { self.copy_and_wait(from, Mode::Read, &touches, transfer)? };
+        let copied = unsafe { self.copy_and_wait(from, Mode::Read, &touches, transfer) };
+        // By a cast, or by reuse of memory, these bytes may once have been another type's padding.
+        freeze(to);
+        let seq = copied?;
         match copy.spoiled_by(Extent::ALL) {
             Some(cause) => Err(self.device.spoiled(cause)),
             None => self.report(seq),
