@@ -6,6 +6,8 @@
 //! ```no_run
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let ptx = "";
+//! use cust::launch;
+//!
 //! let _context = cust::quick_init()?;
 //! let module = cust::module::Module::from_ptx(ptx, &[])?;
 //!
@@ -13,7 +15,7 @@
 //! let stream = device.partition(&[16])?[0].stream()?;
 //! let mut data = stream.alloc_zeros::<f32>(256)?;
 //! olivine_cust::lend(&stream, &mut data, |stream, data| unsafe {
-//!     cust::launch!(module.fill<<<1, 256, 0, stream>>>(olivine_cust::pointer(data)))
+//!     launch!(module.fill<<<1, 256, 0, stream>>>(olivine_cust::pointer(data)))
 //! })??;
 //! # Ok(()) }
 //! ```
