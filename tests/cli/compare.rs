@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Run, olivine_in, write};
 
-const H100: &str = include_str!("../../measure/tests/report/h100.json");
+const SAMPLE: &str = include_str!("../../measure/tests/report/sample.json");
 
 fn compare(flags: &str, alter: impl FnOnce(&mut Value)) -> Run {
     let folder = tempfile::tempdir().unwrap();
-    let mut altered = serde_json::from_str(H100).unwrap();
+    let mut altered = serde_json::from_str(SAMPLE).unwrap();
     alter(&mut altered);
-    write(&folder, "old.json", H100);
+    write(&folder, "old.json", SAMPLE);
     write(&folder, "new.json", altered.to_string());
     olivine_in(&folder, &format!("compare old.json new.json {flags}"))
 }
