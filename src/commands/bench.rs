@@ -83,6 +83,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         return args.output.publish(&options::read_report(path)?, Ok(()));
     }
     let split = args.split.as_deref().map(Share::parse_list).transpose()?;
+    args.output.check()?;
     let device = args.device.open()?;
     if let Some(split) = &split {
         device.plan(split)?;
@@ -154,7 +155,15 @@ impl Args {
                 .filter(|each| each.name() != probe.name())
                 .cloned()
                 .collect();
-            let share = Share::Sms(device.plan(&split)?.grants()[0].granted());
+            let share = match split[..] {
+                [Share::Rest] => {
+                    return Err(Error::Input(
+                        "latency needs a share for the probe, as in `--split 16,rest`".into(),
+                    ));
+                }
+                [Share::Rest, ..] => Share::Sms(device.plan(&split)?.grants()[0].granted()),
+                _ => split[0],
+            };
             bench.latency(probe, &hogs, share)?;
         }
         Ok(())

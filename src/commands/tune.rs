@@ -46,6 +46,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let goal: Goal = args.goal.parse()?;
+    args.output.check()?;
+    options::check_writable(&args.plan)?;
     let device = args.device.open()?;
     let kernels = options::builtins(&device)?;
     let (workloads, _) = args.workloads.load(&device, &kernels)?;
@@ -63,10 +65,19 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         .map(|plan| output::write_file(&args.plan, plan.to_string()))
         .transpose();
     let status = args.output.publish(bench.report(), found.map(drop))?;
-    if written?.is_some() {
-        eprintln!("Wrote the split to {}.", args.plan.display());
+    let outcome = bench.report().tuning.as_ref().map(|tuning| tuning.outcome);
+    let path = args.plan.display();
+    match (written?, outcome) {
+        (Some(()), Some(Outcome::Streams)) => {
+            eprintln!("Wrote the best split to {path}, though streams do better.")
+        }
+        (Some(()), _) => eprintln!("Wrote the split to {path}."),
+        (None, _) if args.plan.is_file() => {
+            eprintln!("note: {path} is from an earlier run, and was left as it is.")
+        }
+        (None, _) => {}
     }
-    match bench.report().tuning.as_ref().map(|tuning| tuning.outcome) {
+    match outcome {
         Some(Outcome::Unmet) => Err(Failure::kernel(
             "the goal cannot be met, so no plan was written",
         )),

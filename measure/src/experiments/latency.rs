@@ -10,6 +10,7 @@ use crate::trial::{Lane, Schedule};
 use crate::{Bench, Error, Workload, stats};
 
 const SHORTEST_DEFAULT_PERIOD: Duration = Duration::from_micros(200);
+const LONGEST_SCHEDULE: Duration = Duration::from_secs(3600);
 const EMULATED_SAMPLES: usize = 2;
 
 impl Bench {
@@ -89,6 +90,14 @@ impl Bench {
             if !(Duration::from_micros(1)..=Duration::from_secs(3600)).contains(&period) {
                 return Err(Error::Input(format!(
                     "the period of `{}` must be from 1us to 3600s, not {period:?}",
+                    workload.name()
+                )));
+            }
+            let samples = self.method.samples;
+            if period * samples as u32 > LONGEST_SCHEDULE {
+                return Err(Error::Input(format!(
+                    "{samples} requests of `{}`, one every {period:?}, would take over an hour for each case; \
+                     lower the samples or the period",
                     workload.name()
                 )));
             }

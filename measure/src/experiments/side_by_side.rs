@@ -51,7 +51,7 @@ impl Bench {
     ) -> Result<(), Error> {
         if workloads.len() != split.len() {
             return Err(Error::Input(format!(
-                "{} partitions need as many workloads to have one each, not {}",
+                "one each takes as many workloads as partitions, which is {} and not {}",
                 split.len(),
                 workloads.len()
             )));

@@ -13,6 +13,10 @@ use crate::{BoxError, Request};
 
 /// Further arrivals wait on the host, so that the driver's own queue never blocks a launch.
 const MOST_IN_FLIGHT: usize = 8;
+/// More than a sleep overshoots by, or a request would be late through the bench's own fault.
+const WAKE_EARLY: Duration = Duration::from_millis(20);
+/// Short enough that a stop request is soon seen.
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Schedule {
@@ -97,7 +101,13 @@ pub(super) fn run(
                 *allowed = fewer;
             }
         }
-        std::hint::spin_loop();
+        // Spinning is punctual, and is kept for the last stretch before an arrival.
+        match arrival(sent).checked_duration_since(now + WAKE_EARLY) {
+            Some(idle) if sent == waits.micros.len() && sent < schedule.samples => {
+                std::thread::sleep(idle.min(LONGEST_SLEEP))
+            }
+            _ => std::hint::spin_loop(),
+        }
     }
     member.set_done();
     Ok(waits)

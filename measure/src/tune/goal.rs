@@ -118,6 +118,13 @@ fn parse(text: &str) -> Result<Goal, String> {
             }
         }
     }
+    if maximised.is_empty() && !bounds.is_empty() {
+        return Err(
+            "it must name exactly one workload to give the most throughput; \
+            to see what one workload needs on its own, use the scaling or latency experiment"
+                .into(),
+        );
+    }
     let [maximised] = maximised[..] else {
         return Err("it must name exactly one workload to give the most throughput".into());
     };

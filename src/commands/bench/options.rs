@@ -1,6 +1,6 @@
 //! The flags, progress bar and output that the measuring commands share.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -129,7 +129,28 @@ pub struct OutputArgs {
     plots: Option<PathBuf>,
 }
 
+/// Finds a file that cannot be written before the measuring, and not after it.
+pub fn check_writable(path: &Path) -> Result<(), Failure> {
+    let tried = std::path::absolute(path).and_then(|path| match path.metadata() {
+        Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        // A pipe or a device is written in place.
+        Ok(found) if !found.is_file() => Ok(()),
+        _ => {
+            let folder = path.ancestors().skip(1).find(|folder| folder.exists());
+            tempfile::tempfile_in(folder.unwrap_or(&path)).map(drop)
+        }
+    });
+    tried.map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
+}
+
 impl OutputArgs {
+    pub fn check(&self) -> Result<(), Failure> {
+        let plot = self.plots.as_ref().map(|folder| folder.join("latency.svg"));
+        [&self.save, &self.csv, &self.html, &plot]
+            .into_iter()
+            .flatten()
+            .try_for_each(|path| check_writable(path))
+    }
     /// Prints and saves whatever was measured, however the run ended, and gives the exit status.
     pub fn publish(
         &self,

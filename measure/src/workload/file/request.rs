@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use olivine::{DynBuffer, Function, Graph, HostBuffer, LaunchConfig, Result, Stream};
 
-use super::{Recipe, at, first_mismatch};
+use super::{Recipe, at};
 use crate::args::{self, Contents, Values};
 use crate::{BoxError, Check, Request, Work};
 
@@ -57,8 +57,14 @@ impl Launches {
         }
         let sms = stream.sm_count();
         for (step, function) in self.recipe.steps.iter().zip(&self.functions) {
-            let config =
+            let mut config =
                 LaunchConfig::new(step.grid.on(sms), step.block.on(sms)).shared(step.shared);
+            if let Some(cluster) = step.cluster {
+                config = config.cluster(cluster.on(sms));
+            }
+            if step.cooperative {
+                config = config.cooperative();
+            }
             // SAFETY: the promise made to `new`.
             unsafe {
                 stream.launch(
@@ -125,5 +131,56 @@ impl Request for Launches {
             unit,
             amount: count.on(stream.sm_count()) as f64,
         })
+    }
+}
+
+/// The first element that differs. Integers must be equal; floats may differ by `tolerance` times
+/// the largest expected magnitude, since an element near 0 carries the rounding of its terms.
+fn first_mismatch(found: &Values, expected: &Values, tolerance: f64) -> Option<String> {
+    use crate::args::Number::{Double, Single};
+    let magnitudes = expected.iter().map(|number| number.to_f64().abs());
+    let slack = tolerance
+        * magnitudes
+            .filter(|size| size.is_finite())
+            .fold(0.0, f64::max);
+    let mut pairs = found.iter().zip(expected.iter()).enumerate();
+    let (index, (found, expected)) = pairs.find(|(_, (found, expected))| {
+        let (a, b) = (found.to_f64(), expected.to_f64());
+        let close = matches!(found, Single(_) | Double(_))
+            && ((a - b).abs() <= slack || a.is_nan() && b.is_nan());
+        !(found == expected || close)
+    })?;
+    Some(format!(
+        "element {index} is {found}, and should be {expected}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::args::{Arg, Form};
+
+    #[test]
+    fn floats_have_a_tolerance_and_integers_none() {
+        let differ = |found: &str, expected: &str| {
+            let [found, expected] =
+                [found, expected].map(|text| match Arg::parse(text, Path::new("")).unwrap().0 {
+                    Form::Slice(Contents::Given(values)) => values,
+                    other => panic!("{other:?}"),
+                });
+            first_mismatch(&found, &expected, 1e-3)
+        };
+        assert_eq!(
+            differ("slice:f32=100.05,0.05,nan,inf", "slice:f32=100,0,nan,inf"),
+            None
+        );
+        assert_eq!(
+            differ("slice:f32=inf,1.5", "slice:f32=inf,1").unwrap(),
+            "element 1 is 1.5, and should be 1.0"
+        );
+        assert!(differ("slice:f32=nan", "slice:f32=1").is_some());
+        assert!(differ("slice:u32=100001", "slice:u32=100000").is_some());
     }
 }

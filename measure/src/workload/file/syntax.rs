@@ -54,6 +54,9 @@ pub(super) struct Launch {
     pub block: Shape,
     #[serde(default)]
     pub shared: u32,
+    pub cluster: Option<Shape>,
+    #[serde(default)]
+    pub cooperative: bool,
     #[serde(default)]
     pub args: Vec<Text>,
 }
