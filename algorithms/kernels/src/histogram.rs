@@ -41,8 +41,8 @@ pub unsafe fn histogram<T: DeviceCopy + Copy, B: Binning<T>>(
     bins: u32,
     copies: u32,
 ) {
-    // SAFETY: callers below pass only bins that exist, and every access is atomic.
     let add = |bin: u32, count: u64| {
+        // SAFETY: callers below pass only bins that exist, and every access is atomic.
         unsafe { Atomic::<u64>::from_ptr(counts.add(bin as usize)) }
             .fetch_add(count, Ordering::Relaxed)
     };

@@ -191,7 +191,11 @@ pub unsafe fn scan<T: AnyBits + Copy, O: Operator<T>>(
         let in_tile = (len - tile_start).min(elements_per_block::<T>()) as u32;
         let offset = (warp * rows * 32 + lane) * width;
         let is_whole = in_tile as usize == elements_per_block::<T>();
-        (tile_start + offset, in_tile.saturating_sub(offset as u32), is_whole)
+        (
+            tile_start + offset,
+            in_tile.saturating_sub(offset as u32),
+            is_whole,
+        )
     };
     let (start, left, is_whole) = share(tile);
     let mut values = [Vector::from_fn(|_| operator.identity()); MAX_VECTORS];

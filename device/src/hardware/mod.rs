@@ -4,9 +4,9 @@
 //! |---|---|---|---|---|
 //! | [`copy_async`] | `cp.async` | `sm_80` | an ordinary copy | yes |
 //! | [`mma`] | `ldmatrix`, `mma` | `sm_75`, some `sm_80` | see each function | yes |
-//! | [`mbarrier`] | `mbarrier` | `sm_90` | | no |
-//! | [`tma`] | `cp.async.bulk`, `.tensor` | `sm_90` | | no |
-//! | [`cluster`] | `barrier.cluster`, `mapa` | `sm_90` | | no |
+//! | [`mbarrier`] | `mbarrier` | `sm_90` | | yes |
+//! | [`tma`] | `cp.async.bulk`, `.tensor` | `sm_90` | | not `.tensor` |
+//! | [`cluster`] | `barrier.cluster`, `mapa` | `sm_90` | | yes |
 //! | [`wgmma`] | `wgmma`, `setmaxnreg` | `sm_90a` alone | | no |
 //!
 //! A module that holds an instruction which its target lacks does not load. Choose a path with

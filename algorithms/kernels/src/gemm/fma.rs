@@ -53,6 +53,7 @@ struct Loader<T> {
     /// What is left of the operand, counted from that element.
     outer_left: i32,
     k_left: i32,
+    is_wide_enough: bool,
 }
 
 impl<T: Element> Loader<T> {
@@ -79,6 +80,7 @@ impl<T: Element> Loader<T> {
             strides,
             offset: y * (width + PADDING) + x,
             outer_left: outer.1.wrapping_sub(outer.0 + x) as i32,
+            is_wide_enough: outer.1 - outer.0 >= width,
             k_left: k.1 as i32 - y as i32,
         }
     }
@@ -89,12 +91,18 @@ impl<T: Element> Loader<T> {
     /// The operand is valid, and no thread is reading the stage.
     #[inline(always)]
     unsafe fn load(&mut self, stage: *mut f32, width: u32, threads: u32) {
+        // Most tiles lie wholly within the operand, and are spared the checks.
+        let is_inside = self.is_wide_enough && self.k_left >= DEPTH as i32;
         // SAFETY: each walk covers the tile once.
         unsafe {
-            match self.walk {
-                Walk::Vectors => self.copy::<16>(stage, width, width / 4, threads),
-                Walk::AlongOuter => self.copy::<4>(stage, width, width.min(threads), threads),
-                Walk::AlongK => self.copy::<4>(stage, width, threads / 8, threads),
+            match (self.walk, is_inside) {
+                (Walk::Vectors, true) => self.copy::<16, false>(stage, width, width / 4, threads),
+                (Walk::Vectors, false) => self.copy::<16, true>(stage, width, width / 4, threads),
+                (Walk::AlongK, true) => self.copy::<4, false>(stage, width, threads / 8, threads),
+                (Walk::AlongK, false) => self.copy::<4, true>(stage, width, threads / 8, threads),
+                (Walk::AlongOuter, _) => {
+                    self.copy::<4, true>(stage, width, width.min(threads), threads)
+                }
             }
         }
         self.source = self.source.wrapping_add(DEPTH as usize * self.strides.k);
@@ -103,7 +111,7 @@ impl<T: Element> Loader<T> {
 
     /// Covers the tile with a patch of `threads` pieces of `BYTES`, `across` of them in a row.
     #[inline(always)]
-    unsafe fn copy<const BYTES: u32>(
+    unsafe fn copy<const BYTES: u32, const CHECKED: bool>(
         &self,
         stage: *mut f32,
         width: u32,
@@ -126,12 +134,15 @@ impl<T: Element> Loader<T> {
             for x in (0..width / step_x).map(|i| i * step_x) {
                 let to = y * (width + PADDING) + x;
                 let valid = match BYTES {
+                    _ if !CHECKED => BYTES / 4,
                     4 => u32::from((x as i32) < left),
                     _ => (left - x as i32).clamp(0, 4) as u32,
                 };
                 // SAFETY: only `valid` elements, which are within the operand, are read.
                 unsafe {
-                    if size_of::<T>() == 4 {
+                    if size_of::<T>() == 4 && !CHECKED {
+                        copy_async::copy::<BYTES>(address + to * 4, source.cast());
+                    } else if size_of::<T>() == 4 {
                         copy_async::copy_padded::<BYTES>(
                             address + to * 4,
                             source.cast(),
@@ -208,14 +219,18 @@ pub unsafe fn multiply<
     let k = (tile.k_start, tile.k_length);
     let mut a = Loader::new(a, p.a, (tile.row, p.m), k, rows);
     let mut b = Loader::new(b, p.b, (tile.column, p.n), k, columns);
-    let mut load = |stage: u32| {
-        // SAFETY: a barrier has passed since this stage was last read.
-        unsafe {
-            a.load(at(stage), rows, threads);
-            b.load(at(stage + b_start), columns, threads);
-        }
-        copy_async::commit();
-    };
+    // A call would put both loaders on the stack. `identity` gives the attribute a place to stand.
+    let mut load = core::convert::identity(
+        #[inline(always)]
+        |stage: u32| {
+            // SAFETY: a barrier has passed since this stage was last read.
+            unsafe {
+                a.load(at(stage), rows, threads);
+                b.load(at(stage + b_start), columns, threads);
+            }
+            copy_async::commit();
+        },
+    );
 
     // Neighbouring lanes share addresses in the pattern that shared memory serves fastest.
     let (warp, lane) = (thread::thread_idx_x() / 32, thread::thread_idx_x() % 32);

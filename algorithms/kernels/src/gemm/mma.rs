@@ -162,14 +162,18 @@ pub unsafe fn multiply<T: Half, C: Element, E: Epilogue>(
     let k = (tile.k_start, tile.k_length);
     let mut a = Loader::new(a, p.a, (tile.row, p.m), k);
     let mut b = Loader::new(b, p.b, (tile.column, p.n), k);
-    let mut load = |stage: u32| {
-        // SAFETY: a barrier has passed since this stage was last read.
-        unsafe {
-            a.load(base + stage);
-            b.load(base + stage + TILE_BYTES);
-        }
-        copy_async::commit();
-    };
+    // A call would put both loaders on the stack. `identity` gives the attribute a place to stand.
+    let mut load = core::convert::identity(
+        #[inline(always)]
+        |stage: u32| {
+            // SAFETY: a barrier has passed since this stage was last read.
+            unsafe {
+                a.load(base + stage);
+                b.load(base + stage + TILE_BYTES);
+            }
+            copy_async::commit();
+        },
+    );
 
     let (warp, piece) = (thread::thread_idx_x() / 32, thread::thread_idx_x() % 32 / 8);
     let (warp_y, warp_x) = (warp / 2 * 64, warp % 2 * 64);

@@ -3,6 +3,7 @@
 mod ampere;
 mod hopper;
 mod instances;
+mod tensor_maps;
 
 use olivine::{Device, EmulatorOptions, Module};
 use olivine_hardware_tests::PTX;
