@@ -26,12 +26,16 @@ pub(crate) fn serve() -> i32 {
     let worker = std::thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(|| {
-            let mut request = Vec::new();
+            let mut request = String::new();
             std::io::stdin()
-                .read_to_end(&mut request)
+                .read_line(&mut request)
                 .expect("the parent sends a request");
-            let reply =
-                answer(serde_json::from_slice(&request).expect("the parent is this program"));
+            // The parent holds the pipe open, so its end means that nobody waits for the answer.
+            std::thread::spawn(|| {
+                let _ = std::io::stdin().read(&mut [0]);
+                std::process::exit(1)
+            });
+            let reply = answer(serde_json::from_str(&request).expect("the parent is this program"));
             println!("{}", serde_json::to_string(&reply).expect("plain data"));
         });
     i32::from(!worker.is_ok_and(|worker| worker.join().is_ok()))

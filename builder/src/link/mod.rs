@@ -160,11 +160,8 @@ fn ask(request: &Request<&Job>) -> Result<Reply> {
         .stderr(Stdio::piped());
     let mut child = command.spawn().cannot("run", &program)?;
     // If the child has died, its status and output say more than the broken pipe.
-    let _ = child
-        .stdin
-        .take()
-        .expect("stdin is piped")
-        .write_all(&request);
+    let mut lifeline = child.stdin.take().expect("stdin is piped");
+    let _ = lifeline.write_all(&[&request[..], b"\n"].concat());
     let output = child.wait_with_output().cannot("run", &program)?;
     let last_line = output
         .stdout

@@ -81,6 +81,7 @@ llvm_functions! {
     fn LLVMGetNextInstruction(instruction: Value) -> Option<Value>;
     fn LLVMGetInstructionParent(instruction: Value) -> Block;
     fn LLVMGetBasicBlockParent(block: Block) -> Value;
+    fn LLVMBasicBlockAsValue(block: Block) -> Value;
     fn LLVMGetInstructionOpcode(value: Value) -> Opcode;
     fn LLVMGetConstOpcode(value: Value) -> Opcode;
     fn LLVMInstructionEraseFromParent(instruction: Value);
@@ -103,6 +104,13 @@ llvm_functions! {
 }
 
 impl Block {
+    pub fn predecessors(self) -> impl Iterator<Item = Block> {
+        let branches = LLVMBasicBlockAsValue(self).users().into_iter();
+        branches
+            .filter(|user| user.is_instruction())
+            .map(Value::block)
+    }
+
     pub fn instructions(self) -> Vec<Value> {
         list(LLVMGetFirstInstruction(self), LLVMGetNextInstruction)
     }

@@ -59,6 +59,19 @@ fn small_arrays_stay_in_registers_and_copies_are_wide() {
 }
 
 #[test]
+fn a_long_loop_over_a_small_array_is_not_unrolled() {
+    let ptx = Fixture::new(
+        "#[kernel] pub unsafe fn k(x: *mut [u32; 4]) {
+            let mut state = unsafe { *x };
+            for i in 0..20_000 { state[i % 4] = state[(i + 1) % 4].wrapping_mul(state[i % 4] | 3).rotate_left(7) }
+            unsafe { *x = state }
+        }",
+    )
+    .ptx();
+    assert!(ptx.lines().count() < 2000, "{} lines", ptx.lines().count());
+}
+
+#[test]
 fn orderings_of_core_atomics_become_fences() {
     let ptx = Fixture::new(
         "use core::sync::atomic::AtomicU32;

@@ -23,6 +23,7 @@ mod strided_loops;
 mod symbols;
 mod target_queries;
 mod unloadable;
+mod unroll_budget;
 mod wide_copies;
 
 use super::{diagnostic::Outcome, program::Program};

@@ -3,8 +3,9 @@
 //! An array on the stack goes to registers only once every index into it is a constant. LLVM weighs
 //! a loop by its size alone, and leaves a large one rolled at the price of local memory.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::unroll_budget::{self, Candidate};
 use crate::{
     link::{diagnostic::Outcome, program::Program},
     llvm::{Block, Opcode, Unroll, Value},
@@ -60,21 +61,27 @@ fn loops_to_unroll(program: &Program, function: Value) -> Vec<Vec<Value>> {
             && program.module.size_of(instruction.allocated_type()) <= LARGEST_ARRAY
     };
     let arrays = function.instructions().into_iter().filter(is_small_array);
-    let heads: HashSet<Block> = arrays
-        .filter_map(counters)
-        .flatten()
-        .map(Value::block)
-        .collect();
+    let mut heads = HashMap::<Block, u64>::new();
+    for array in arrays {
+        let bytes = program.module.size_of(array.allocated_type());
+        for counter in counters(array).into_iter().flatten() {
+            let most = heads.entry(counter.block()).or_default();
+            *most = unroll_budget::iterations(counter, bytes).max(*most);
+        }
+    }
     if heads.is_empty() {
         return Vec::new();
     }
     let blocks = function.blocks();
     let mut latches = blocks[0].back_edges();
-    blocks
-        .iter()
-        .filter(|block| heads.contains(block))
-        .filter_map(|head| latches.remove(head))
-        .collect()
+    let candidates = blocks.into_iter().filter_map(|head| {
+        Some(Candidate {
+            head,
+            iterations: *heads.get(&head)?,
+            latches: latches.remove(&head)?,
+        })
+    });
+    unroll_budget::affordable(candidates.collect())
 }
 
 /// The phis that every address in `array` is computed from, unless one depends on data or escapes.
