@@ -21,20 +21,22 @@ pub(crate) fn find() -> Option<PathBuf> {
         .or_else(|| on_path("ptxas"))
 }
 
-fn assemble(ptxas: &Path, ptx: &str, arch: Arch, flag: &str) -> Result<Output> {
+fn assemble(ptxas: &Path, ptx: &str, target: &str) -> Result<Output> {
     let scratch = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
     let input = scratch.path().join("kernels.ptx");
     fs::write(&input, ptx).cannot("write", &input)?;
     Command::new(ptxas)
         .current_dir(&scratch)
-        .args([flag, &format!("--gpu-name={arch}"), "kernels.ptx"])
+        .args(["--verbose", &format!("--gpu-name={target}"), "kernels.ptx"])
         .output()
         .cannot("run", ptxas)
 }
 
 /// Whether `ptx` is valid for `arch`. The error has the first lines of the log.
 pub(crate) fn accepts(ptxas: &Path, ptx: &str, arch: Arch) -> std::result::Result<(), String> {
-    let output = assemble(ptxas, ptx, arch, "-O0").map_err(|error| error.to_string())?;
+    // For a virtual target it checks each instruction, and skips the slow making of machine code.
+    let target = arch.to_string().replace("sm_", "compute_");
+    let output = assemble(ptxas, ptx, &target).map_err(|error| error.to_string())?;
     let log = String::from_utf8_lossy(&output.stderr);
     if output.status.success() {
         Ok(())
@@ -50,7 +52,7 @@ pub(crate) fn measure(
     arch: Arch,
     kernels: &mut [KernelResources],
 ) -> Result<()> {
-    let output = assemble(ptxas, ptx, arch, "--verbose")?;
+    let output = assemble(ptxas, ptx, &arch.to_string())?;
     let log = String::from_utf8_lossy(&output.stderr);
     // Each toolkit knows only some targets and PTX versions, which is no fault of the kernels.
     if log.contains("is not defined for option 'gpu-name'") || log.contains("Unsupported .version")
