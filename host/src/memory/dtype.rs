@@ -24,7 +24,7 @@ macro_rules! dtypes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum DType {
-            $(#[doc = concat!("[`", stringify!($ty), "`](type@", stringify!($ty), ")")] $variant,)*
+            $(#[doc = concat!("`", stringify!($ty), "`")] $variant,)*
         }
 
         impl DType {
