@@ -64,9 +64,9 @@ pub use panics::KernelPanic;
 pub use partition::{Partition, Share};
 pub use plan_file::PlanFile;
 pub use stream::{Completion, Event, Graph, Lendable, Priority, Rows, Stream};
+pub use tensor_map::{Swizzle, TensorLayout, TensorMap};
 #[doc(no_inline)]
 pub use typed::Kernel;
-pub use tensor_map::{Swizzle, TensorLayout, TensorMap};
 
 #[cfg(doctest)]
 mod compile_fail;
