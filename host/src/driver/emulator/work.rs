@@ -155,9 +155,10 @@ impl QueuedCopy {
                     gpus[target].copy_from_peer(to, &gpus[source], from, bytes as u64, order)?;
                 }
                 (None, Some(target)) => {
+                    let mut source = vec![0; bytes];
                     // SAFETY: whoever queued the copy keeps the source valid and unchanged.
-                    let source = unsafe { slice::from_raw_parts(host(from), bytes) };
-                    gpus[target].write(to, source, order)?;
+                    unsafe { crate::frozen::copy_frozen(host(from), &mut source) };
+                    gpus[target].write(to, &source, order)?;
                 }
                 (Some(source), None) => {
                     // SAFETY: whoever queued the copy keeps the destination valid and unused, and
