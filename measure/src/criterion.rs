@@ -1,4 +1,4 @@
-//! GPU time for [criterion](::criterion), so that `cargo bench` keeps its baselines and throughput.
+//! GPU time for criterion, so that `cargo bench` keeps its baselines and throughput.
 //!
 //! ```no_run
 //! use criterion::Criterion;
