@@ -141,9 +141,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 fn uses(lines: &[&str]) -> Uses {
     Uses {
-        state: lines
-            .iter()
-            .any(|line| state_register(line).is_some()),
+        state: lines.iter().any(|line| state_register(line).is_some()),
         cooperative: lines.iter().any(|line| line.trim() == marker::COOPERATIVE),
     }
 }
@@ -187,7 +185,10 @@ fn uses_of_callees(lines: &[&str], functions: &[Function<'_>]) -> Vec<Uses> {
 
 /// The destination of a `mov.u64` that is marked as reading the state.
 fn state_register(line: &str) -> Option<&str> {
-    let instruction = line.trim().strip_suffix(marker::STATE)?.strip_prefix("mov.")?;
+    let instruction = line
+        .trim()
+        .strip_suffix(marker::STATE)?
+        .strip_prefix("mov.")?;
     Some(instruction.split_once(' ')?.1.split_once(',')?.0)
 }
 

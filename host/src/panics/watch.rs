@@ -53,7 +53,10 @@ impl Slot {
         static TOKENS: AtomicU32 = AtomicU32::new(0);
         let token = TOKENS.fetch_add(2, Ordering::Relaxed) + 1;
         // SAFETY: the caller's promise.
-        unsafe { self.armed.write(State::new(self.record_on_device as *mut Record, token)) };
+        unsafe {
+            self.armed
+                .write(State::new(self.record_on_device as *mut Record, token))
+        };
     }
 
     /// Queues the copy of `count` states, starting with this one, to the device.

@@ -1,4 +1,5 @@
-//! Measures the error of every float method on the GPU, for the table in `docs/kernels.md`.
+//! Measures the error of every float method for the table in `docs/kernels.md`. On a GPU it also
+//! tries every `f32`.
 
 use olivine::{Device, Result};
 use olivine_device_tests::FLOATS_PTX;
@@ -8,10 +9,7 @@ use test_kernels::floats::{FAST, METHODS, worst_error};
 const SAMPLES: usize = 1 << 18;
 
 fn main() -> Result<()> {
-    let Ok(device) = Device::new(0) else {
-        eprintln!("skipped: this benchmark needs an NVIDIA GPU");
-        return Ok(());
-    };
+    let device = Device::auto()?;
     let (module, stream) = (device.load_ptx_text(FLOATS_PTX)?, device.stream()?);
     let single = single_errors(&module, &stream, SAMPLES)?;
     let double = double_errors(&module, &stream, SAMPLES)?;
@@ -28,7 +26,7 @@ fn main() -> Result<()> {
     );
     for (method, name) in METHODS.iter().enumerate() {
         let (mut error, mut at) = (String::new(), String::new());
-        if method < first_binary || name.starts_with("sin_cos") {
+        if !device.is_emulated() && (method < first_binary || name.starts_with("sin_cos")) {
             let mut worst = stream.alloc_zeros::<u64>(1)?;
             exhaustive.launch(&stream, exhaustive.filling(&stream)?, (method, &mut worst))?;
             let worst = stream.dtoh_copy(&worst)?[0];
