@@ -94,6 +94,7 @@ impl Bench {
 
 pub(super) fn one_thread(function: FunctionHandle, params: &[u8]) -> Launch<'_> {
     Launch {
+        param_offsets: &[],
         function,
         grid: [1; 3],
         block: [1; 3],

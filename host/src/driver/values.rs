@@ -98,6 +98,8 @@ pub(crate) struct Launch<'a> {
     /// Each parameter at its alignment, and no padding after the last. Copied before the call
     /// returns.
     pub params: &'a [u8],
+    /// Where each parameter starts in `params`, if the driver must place them itself; else empty.
+    pub param_offsets: &'a [usize],
 }
 
 /// The arguments of `cuTensorMapEncodeTiled`. Of each array, `rank` values count, innermost first.

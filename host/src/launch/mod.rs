@@ -75,6 +75,7 @@ impl Stream {
             cluster: config.cluster.map(Into::into),
             cooperative: config.cooperative,
             params: &pack.bytes,
+            param_offsets: function.scattered_offsets(),
         };
         // SAFETY: the caller vouches for the kernel. The accesses order its memory and its module,
         // and keep them until it is over.

@@ -52,6 +52,7 @@ struct Kernel {
     layout: Option<Vec<ParamSlot>>,
     /// The size of the layout, with the hidden parameter if there is one.
     parameter_bytes: usize,
+    scattered_offsets: Vec<usize>,
     bounds: LaunchBounds,
     needs: Needs,
     header: Option<KernelHeader>,
@@ -93,6 +94,13 @@ impl Function {
             // The first watch allocates pinned memory, which no launch should stall on.
             drop(device.watches().take()?);
         }
+        // `ptxas` aligns a parameter's address, not its offset, and they start at a multiple of 16 only.
+        let parameters = outline.map_or(&[][..], |outline| &outline.signature.parameters);
+        let mut scattered_offsets = Vec::new();
+        if parameters.iter().any(|parameter| parameter.align > 16) {
+            scattered_offsets.extend(parameters.iter().map(|parameter| parameter.offset));
+            scattered_offsets.extend(needs.watch.then_some(visible_bytes.next_multiple_of(8)));
+        }
         let static_shared = read(FunctionAttribute::SharedBytes)?;
         let plain_shared = device.properties().plain_shared;
         Ok(Self(Arc::new(Kernel {
@@ -103,6 +111,7 @@ impl Function {
                 true => visible_bytes.next_multiple_of(8) + 8,
                 false => visible_bytes,
             },
+            scattered_offsets,
             bounds: outline.map(|o| o.signature.bounds).unwrap_or_default(),
             needs,
             header: outline.and_then(|o| o.header.clone()),
@@ -236,6 +245,12 @@ impl Function {
     #[inline]
     pub(crate) fn parameter_bytes(&self) -> usize {
         self.0.parameter_bytes
+    }
+
+    /// Where each parameter lies in a pack, if the compiled kernel may have them elsewhere.
+    #[inline]
+    pub(crate) fn scattered_offsets(&self) -> &[usize] {
+        &self.0.scattered_offsets
     }
 
     pub(crate) fn bounds(&self) -> &LaunchBounds {

@@ -240,29 +240,21 @@ unsafe fn launch_packed(api: &Api, stream: StreamHandle, launch: &Launch<'_>) ->
         (&raw mut size).cast(),
         without_provenance_mut(abi::CU_LAUNCH_PARAM_END_AS_INT),
     ];
-    let extra = if launch.params.is_empty() {
-        null_mut()
-    } else {
-        packed.as_mut_ptr()
+    let start = |&offset: &usize| launch.params[offset..].as_ptr().cast_mut().cast();
+    let mut each: Vec<Raw> = launch.param_offsets.iter().map(start).collect();
+    let (each, extra) = match (launch.params.is_empty(), each.is_empty()) {
+        (true, _) => (null_mut(), null_mut()),
+        (false, true) => (null_mut(), packed.as_mut_ptr()),
+        (false, false) => (each.as_mut_ptr(), null_mut()),
     };
     let (function, stream) = (launch.function.as_raw(), stream.as_raw());
 
     if launch.cluster.is_none() && !launch.cooperative {
         let ([gx, gy, gz], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_bytes);
-        // SAFETY: the caller vouches for the kernel; `extra` is only read, during the call.
+        // SAFETY: the caller vouches for the kernel; the parameters are only read, during the call.
         return unsafe {
             api.cuLaunchKernel(
-                function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared,
-                stream,
-                null_mut(),
-                extra,
+                function, gx, gy, gz, bx, by, bz, shared, stream, each, extra,
             )
         };
     }
@@ -288,7 +280,7 @@ unsafe fn launch_packed(api: &Api, stream: StreamHandle, launch: &Launch<'_>) ->
         attribute_count: count as u32,
     };
     // SAFETY: as above, and `config` points at `count` attributes.
-    unsafe { api.cuLaunchKernelEx(&config, function, null_mut(), extra) }
+    unsafe { api.cuLaunchKernelEx(&config, function, each, extra) }
 }
 
 /// No symbol has a NUL in its name.
