@@ -32,10 +32,10 @@ impl Timer {
         }
         let once = self.batch(stream, &mut rivals[0], 1)?;
         let calls = (BATCH.div_duration_f64(once) as u32).clamp(1, MOST_CALLS);
-        let mut times = [[Duration::ZERO; ROUNDS]; N];
+        let mut times = [const { Vec::new() }; N];
         for round in 0..ROUNDS {
             for turn in (0..N).map(|turn| (turn + round) % N) {
-                times[turn][round] = self.batch(stream, &mut rivals[turn], calls)?;
+                times[turn].push(self.batch(stream, &mut rivals[turn], calls)?);
             }
         }
         Ok(times.map(|mut times| {

@@ -65,7 +65,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
     pub fn compute<T: Element>(mut self, a: MatrixRef<'_, T>, b: MatrixRef<'_, T>) -> Result<()> {
         let (Problem { m, n, alpha, .. }, k) = (self.problem, a.layout.columns as u32);
         if k == 0 || alpha == 0.0 {
-            return self.finish::<T>(&*self.stream.alloc(0)?);
+            return self.finish::<T>(&self.stream.alloc(0)?);
         }
         let module = self.algorithms.module(Family::Gemm)?;
         let kernels = Kernel::available(module.target().unwrap_or_default(), T::TENSOR_CORES_FROM);

@@ -177,7 +177,7 @@ mod tests {
                     assert!(length * u64::from(plan.splits) >= k.into(), "{plan:?}");
                     let blocks = plan.blocks(m, 100, sms);
                     assert!(
-                        blocks > 0 && blocks % u64::from(plan.cluster) == 0,
+                        blocks > 0 && blocks.is_multiple_of(plan.cluster.into()),
                         "{plan:?}"
                     );
                 }

@@ -177,7 +177,7 @@ pub fn check_histograms(bench: &Bench, len: usize) {
     let half_of = |value: f64| {
         (-16.0..16.0)
             .contains(&value)
-            .then(|| (value * 2.0 + 32.0) as usize)
+            .then_some((value * 2.0 + 32.0) as usize)
     };
     check_histogram(
         bench,

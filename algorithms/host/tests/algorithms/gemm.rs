@@ -219,7 +219,7 @@ fn f16_on_ampere_and_later() {
 
 #[test]
 fn every_type_on_turing() {
-    let bench = Bench::emulator().as_if(75);
+    let bench = Bench::emulator().with_kernels_of(75);
     for (seed, shape) in [(2, [70, 131, 35]), (5, [9, 70, 21])] {
         check::<f32>(&bench, shape, seed);
         check::<bf16>(&bench, shape, seed);

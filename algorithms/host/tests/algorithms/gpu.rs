@@ -72,11 +72,11 @@ gemms! {
     gemm_f32: f32, gpu();
     gemm_bf16: bf16, gpu();
     gemm_f16: f16, gpu();
-    gemm_bf16_as_on_ampere: bf16, gpu().as_if(80);
-    gemm_f16_as_on_ampere: f16, gpu().as_if(80);
-    gemm_f32_as_on_turing: f32, gpu().as_if(75);
-    gemm_bf16_as_on_turing: bf16, gpu().as_if(75);
-    gemm_f16_as_on_turing: f16, gpu().as_if(75);
+    gemm_bf16_as_on_ampere: bf16, gpu().with_kernels_of(80);
+    gemm_f16_as_on_ampere: f16, gpu().with_kernels_of(80);
+    gemm_f32_as_on_turing: f32, gpu().with_kernels_of(75);
+    gemm_bf16_as_on_turing: bf16, gpu().with_kernels_of(75);
+    gemm_f16_as_on_turing: f16, gpu().with_kernels_of(75);
 }
 
 /// Needs 17 GB of free memory.
@@ -131,7 +131,7 @@ fn lengths_past_2_to_the_32() {
         MatrixRef::row_major(&a, [m, 8]).unwrap(),
         MatrixRef::row_major(&b, [8, n]).unwrap(),
     );
-    for algorithms in [algorithms, gpu().as_if(80).algorithms] {
+    for algorithms in [algorithms, gpu().with_kernels_of(80).algorithms] {
         let mut c = stream.alloc_zeros::<bf16>(m * n).unwrap();
         algorithms
             .gemm(&stream, a, b, MatrixMut::row_major(&mut c, [m, n]).unwrap())

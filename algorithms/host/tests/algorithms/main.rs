@@ -30,7 +30,7 @@ impl Bench {
     }
 
     /// With the GEMM kernels that a GPU of that generation would load.
-    fn as_if(self, sm: u32) -> Self {
+    fn with_kernels_of(self, sm: u32) -> Self {
         let module = self
             .stream
             .device()
