@@ -34,7 +34,8 @@ pub trait Carried {
 }
 
 macro_rules! carried {
-    ($($kind:literal [$($generics:tt)*] $written:ty => $carrier:ty, |$value:ident| $unwrap:expr;)*) => {$(
+    ($($kind:literal [$($generics:tt)*] $written:ty => $carrier:ty,
+        |$value:ident| $unwrap:expr;)*) => {$(
         impl<$($generics)*> Carried for Passed<$written, $kind> {
             type Written = $written;
             type Carrier = $carrier;
@@ -102,7 +103,8 @@ macro_rules! __entry {
             #[unsafe(export_name = ::core::concat!("__olivine_meta_", $name))]
             static __META: __abi::Meta = __abi::Meta::new(
                 false,
-                __abi::Bounds { block: None, max_threads: None, min_blocks: None, max_registers: None, cluster: None },
+                __abi::Bounds { block: None, max_threads: None, min_blocks: None,
+                    max_registers: None, cluster: None },
                 &[$(__abi::ParamFacts::of::<__Carrier<$param>>(
                     __Probe::<$param>::LAYOUT,
                     __Probe::<$param>::INTERIOR_MUTABLE && !__Probe::<$param>::COPY,

@@ -4,7 +4,8 @@ use crate::float::sealed::Sealed;
 use crate::intrinsics;
 
 macro_rules! float_ext {
-    ($($(#[$doc:meta])* $name:ident($($arg:ident),*) -> $result:ty = $single:ident $double:ident $operands:tt;)*) => {
+    ($($(#[$doc:meta])* $name:ident($($arg:ident),*) -> $result:ty
+        = $single:ident $double:ident $operands:tt;)*) => {
         /// Special functions of `f32` and `f64`.
         pub trait FloatExt: Sized + Sealed {
             $($(#[$doc])*
@@ -21,7 +22,8 @@ macro_rules! float_ext {
         float_ext!(@impl f32, libm::frexpf, $($name($($arg),*) -> $result = $single $operands;)*);
         float_ext!(@impl f64, libm::frexp, $($name($($arg),*) -> $result = $double $operands;)*);
     };
-    (@impl $float:ty, $frexp:path, $($name:ident($($arg:ident),*) -> $result:ty = $function:ident ($this:ident: $($operand:ident),*);)*) => {
+    (@impl $float:ty, $frexp:path, $($name:ident($($arg:ident),*) -> $result:ty
+        = $function:ident ($this:ident: $($operand:ident),*);)*) => {
         impl FloatExt for $float {
             $(#[inline]
             fn $name(self $(, $arg: i32)*) -> $result {

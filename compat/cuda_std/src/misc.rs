@@ -21,7 +21,8 @@ pub fn profiler_counter(counter: u32) {
         ($($number:literal)*) => {
             match counter {
                 // SAFETY: it touches no memory.
-                $($number => unsafe { ptx!(concat!("pmevent ", $number, ";"), options(nomem, nostack)) },)*
+                $($number => unsafe { ptx!(concat!("pmevent ", $number, ";"), options(nomem,
+                    nostack)) },)*
                 _ => panic!("a profiler counter is 0 to 7"),
             }
         };

@@ -36,7 +36,8 @@ pub unsafe fn is_in_address_space<T>(ptr: *const T, address_space: AddressSpace)
     let inside: u32;
     // SAFETY: it only looks at the address.
     unsafe {
-        in_space!(address_space, "{{ .reg .pred %inside; isspacep.", " %inside, {}; selp.u32 {}, 1, 0, %inside; }}",
+        in_space!(address_space, "{{ .reg .pred %inside; isspacep.",
+            " %inside, {}; selp.u32 {}, 1, 0, %inside; }}",
             in(reg64) ptr, out(reg32) inside, options(nostack));
     }
     inside != 0
@@ -54,7 +55,8 @@ pub unsafe fn convert_generic_to_specific_address_space<T>(
     let specific: *const T;
     // SAFETY: it only converts the address.
     unsafe {
-        in_space!(address_space, "cvta.to.", ".u64 {}, {};", out(reg64) specific, in(reg64) ptr, options(nostack))
+        in_space!(address_space, "cvta.to.", ".u64 {}, {};", out(reg64) specific, in(reg64) ptr,
+            options(nostack))
     };
     specific
 }
@@ -71,7 +73,8 @@ pub unsafe fn convert_specific_address_space_to_generic<T>(
     let generic: *const T;
     // SAFETY: it only converts the address.
     unsafe {
-        in_space!(address_space, "cvta.", ".u64 {}, {};", out(reg64) generic, in(reg64) ptr, options(nostack))
+        in_space!(address_space, "cvta.", ".u64 {}, {};", out(reg64) generic, in(reg64) ptr,
+            options(nostack))
     };
     generic
 }

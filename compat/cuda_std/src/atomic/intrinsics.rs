@@ -18,7 +18,8 @@ macro_rules! scope {
         scope!(@fences $scope: membar SeqCst, fence_sc SeqCst, fence_acqrel AcqRel);
         scope!(@loads $scope: relaxed Relaxed, acquire Acquire, volatile Relaxed);
         scope!(@stores $scope: relaxed Relaxed, release Release, volatile Relaxed);
-        scope!(@orderings $scope: relaxed Relaxed, acquire Acquire, release Release, acqrel AcqRel, volatile Relaxed);
+        scope!(@orderings $scope: relaxed Relaxed, acquire Acquire, release Release,
+            acqrel AcqRel, volatile Relaxed);
     };
     (@fences $scope:ident: $($name:ident $ordering:ident),*) => {$(paste! {
         #[inline(always)]
@@ -44,7 +45,8 @@ macro_rules! scope {
     )*};
     (@numbers $scope:ident $word:ident $ordering:ident: $($type:ident)*) => {$(paste! {
         scope!(@updates $scope $word $ordering $type: add sub exch and or xor);
-        unsafe_fn!([<atomic_fetch_cas_ $word _ $type _ $scope>](ptr: *mut $type, current: $type, new: $type) -> $type =
+        unsafe_fn!([<atomic_fetch_cas_ $word _ $type _ $scope>](ptr: *mut $type, current: $type,
+            new: $type) -> $type =
             mid::[<atomic_compare_and_swap_ $type _ $scope>](ptr, current, new, $ordering));
     })*};
     (@integers $scope:ident $word:ident $ordering:ident: $($type:ident)*) => {$(paste! {
@@ -55,7 +57,8 @@ macro_rules! scope {
             mid::[<atomic_fetch_sub_ $type _ $scope>](ptr, $ordering, 1));
     })*};
     (@updates $scope:ident $word:ident $ordering:ident $type:ident: $($op:ident)*) => {$(paste! {
-        unsafe_fn!([<atomic_fetch_ $op _ $word _ $type _ $scope>](ptr: *mut $type, val: $type) -> $type =
+        unsafe_fn!([<atomic_fetch_ $op _ $word _ $type _ $scope>](ptr: *mut $type, val: $type)
+            -> $type =
             mid::[<atomic_fetch_ $op _ $type _ $scope>](ptr, $ordering, val));
     })*};
 }

@@ -42,7 +42,8 @@ macro_rules! scope {
     (@words $scope:ident $marker:ident: $($type:ident $bits:literal),*) => {$(paste! {
         unsafe_fn!([<atomic_load_ $bits _ $scope>](ptr: *mut $type, ordering: Ordering) -> $type =
             Atomic::<_, $marker>::from_ptr(ptr).load(ordering));
-        unsafe_fn!([<atomic_store_ $bits _ $scope>](ptr: *mut $type, ordering: Ordering, val: $type) -> () =
+        unsafe_fn!([<atomic_store_ $bits _ $scope>](ptr: *mut $type, ordering: Ordering,
+            val: $type) -> () =
             Atomic::<_, $marker>::from_ptr(ptr).store(val, ordering));
     })*};
     (@numbers $scope:ident $marker:ident: $($type:ident $word:ident),*) => {$(paste! {
@@ -52,7 +53,8 @@ macro_rules! scope {
             ptr: *mut $type, current: $type, new: $type, ordering: Ordering
         ) -> $type = {
             let atomic = Atomic::<_, $marker>::from_ptr(ptr);
-            let (Ok(before) | Err(before)) = atomic.compare_exchange(current, new, ordering, when_unequal(ordering));
+            let (Ok(before) | Err(before)) = atomic.compare_exchange(current, new, ordering,
+                when_unequal(ordering));
             before
         });
     })*};
@@ -60,11 +62,13 @@ macro_rules! scope {
         $(scope!(@update $scope $marker $type $operations);)*
     };
     (@update $scope:ident $marker:ident $type:ident [$($op:ident = $method:ident),*]) => {$(paste! {
-        unsafe_fn!([<atomic_fetch_ $op _ $type _ $scope>](ptr: *mut $type, ordering: Ordering, val: $type) -> $type =
+        unsafe_fn!([<atomic_fetch_ $op _ $type _ $scope>](ptr: *mut $type, ordering: Ordering,
+            val: $type) -> $type =
             Atomic::<_, $marker>::from_ptr(ptr).$method(val, ordering));
     })*};
     (@logic $scope:ident $marker:ident $type:ident $word:ident: $($op:ident)*) => {$(paste! {
-        unsafe_fn!([<atomic_fetch_ $op _ $type _ $scope>](ptr: *mut $type, ordering: Ordering, val: $type) -> $type = {
+        unsafe_fn!([<atomic_fetch_ $op _ $type _ $scope>](ptr: *mut $type, ordering: Ordering,
+            val: $type) -> $type = {
             let bits = $word::from_ne_bytes(val.to_ne_bytes());
             let before = Atomic::<$word, $marker>::from_ptr(ptr.cast()).[<fetch_ $op>](bits, ordering);
             $type::from_ne_bytes(before.to_ne_bytes())

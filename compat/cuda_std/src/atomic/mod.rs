@@ -11,7 +11,8 @@ use core::sync::atomic::Ordering;
 use pastey::paste;
 
 macro_rules! atomic_floats {
-    ($($name:ident: $float:ident $bits:literal, $scope:ident $safety:tt, $whom:literal;)*) => {$(paste! {
+    ($($name:ident: $float:ident $bits:literal, $scope:ident $safety:tt,
+        $whom:literal;)*) => {$(paste! {
         #[doc = concat!("An `", stringify!($float), "` whose operations are atomic for ", $whom, ".")]
         #[repr(transparent)]
         pub struct $name(UnsafeCell<$float>);
@@ -45,13 +46,15 @@ macro_rules! atomic_floats {
     })*};
     (@updates $safety:tt $float:ident $scope:ident: $($op:ident)*) => {paste! {
         atomic_floats!(@methods $safety, $(
-            #[doc = concat!("Applies `", stringify!($op), "`, and returns the value before. Logic acts on the bits.")]
+            #[doc = concat!("Applies `", stringify!($op),
+                "`, and returns the value before. Logic acts on the bits.")]
             [<fetch_ $op>](self, val: $float, order: Ordering) -> $float {
                 mid::[<atomic_fetch_ $op _ $float _ $scope>](self.0.get(), order, val)
             }
         )*);
     }};
-    (@methods safe, $(#[$doc:meta] $name:ident($self:ident, $($arg:ident: $ty:ty),*) -> $result:ty { $body:expr })*) => {$(
+    (@methods safe, $(#[$doc:meta] $name:ident($self:ident, $($arg:ident: $ty:ty),*)
+        -> $result:ty { $body:expr })*) => {$(
         #[$doc]
         #[inline(always)]
         pub fn $name(&$self, $($arg: $ty),*) -> $result {
@@ -59,7 +62,8 @@ macro_rules! atomic_floats {
             unsafe { $body }
         }
     )*};
-    (@methods unsafe, $(#[$doc:meta] $name:ident($self:ident, $($arg:ident: $ty:ty),*) -> $result:ty { $body:expr })*) => {$(
+    (@methods unsafe, $(#[$doc:meta] $name:ident($self:ident, $($arg:ident: $ty:ty),*)
+        -> $result:ty { $body:expr })*) => {$(
         #[$doc]
         ///
         /// # Safety

@@ -134,7 +134,8 @@ intrinsics! {
     fast_sinf(x: f32) -> f32 = fast::sin(x);
     fast_cosf(x: f32) -> f32 = fast::cos(x);
     fast_tanf(x: f32) -> f32 = fast::div(fast::sin(x), fast::cos(x));
-    fast_sincosf(x: f32, sine: *mut f32, cosine: *mut f32) -> () = (*sine, *cosine) = (fast::sin(x), fast::cos(x));
+    fast_sincosf(x: f32, sine: *mut f32, cosine: *mut f32) -> () = (*sine, *cosine)
+        = (fast::sin(x), fast::cos(x));
     fast_expf(x: f32) -> f32 = fast::exp(x);
     fast_exp10f(x: f32) -> f32 = fast::exp2(x * LOG2_10);
     fast_logf(x: f32) -> f32 = fast::ln(x);

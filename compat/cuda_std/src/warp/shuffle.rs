@@ -53,7 +53,8 @@ unsafe fn shuffle_word(
     macro_rules! shuffle {
         ($mode:literal) => {{
             let (result, valid): (u32, u32);
-            ptx!(concat!("{{ .reg .pred %valid; shfl.sync.", $mode, ".b32 {}|%valid, {}, {}, {}, {}; selp.u32 {}, 1, 0, %valid; }}"),
+            ptx!(concat!("{{ .reg .pred %valid; shfl.sync.", $mode,
+                ".b32 {}|%valid, {}, {}, {}, {}; selp.u32 {}, 1, 0, %valid; }}"),
                 out(reg32) result, in(reg32) word, in(reg32) b, in(reg32) control, in(reg32) mask,
                 out(reg32) valid, options(nostack));
             (result, valid != 0)
@@ -74,12 +75,14 @@ macro_rules! shuffle_values {
     ($($bits:ty: $($type:ty),*;)*) => {$($(
         impl WarpShuffleValue for $type {
             #[inline(always)]
-            unsafe fn shuffle(mode: WarpShuffleMode, mask: u32, value: Self, b: u32, width: u32) -> (Self, bool) {
+            unsafe fn shuffle(mode: WarpShuffleMode, mask: u32, value: Self, b: u32, width: u32)
+                -> (Self, bool) {
                 let own = u128::from(<$bits>::from_le_bytes(value.to_le_bytes()));
                 let (mut theirs, mut valid) = (0, false);
                 for word in 0..<$bits>::BITS.div_ceil(32) {
                     // SAFETY: the caller keeps the mask rule.
-                    let got = unsafe { shuffle_word(mode, mask, (own >> (32 * word)) as u32, b, width) };
+                    let got = unsafe { shuffle_word(mode, mask, (own >> (32 * word)) as u32, b,
+                        width) };
                     theirs |= u128::from(got.0) << (32 * word);
                     valid = got.1;
                 }
@@ -110,7 +113,8 @@ macro_rules! shuffles {
         /// # Safety
         /// The [mask rule](super).
         #[inline(always)]
-        pub unsafe fn $name<T: WarpShuffleValue>(mask: u32, value: T, $operand: u32, width: u32) -> (T, bool) {
+        pub unsafe fn $name<T: WarpShuffleValue>(mask: u32, value: T, $operand: u32, width: u32)
+            -> (T, bool) {
             // SAFETY: the caller keeps the mask rule.
             unsafe { T::shuffle(WarpShuffleMode::$mode, mask, value, $operand, width) }
         }
