@@ -18,9 +18,6 @@ pub enum Backend {
     /// LLVM's own NVPTX back end, which comes with rustc.
     #[default]
     Llvm,
-    /// NVIDIA's libNVVM and libdevice, from a CUDA toolkit of version 13.0 or later. A target below
-    /// `sm_100` also needs `ptxas`.
-    Nvvm,
 }
 
 impl FromStr for Backend {
@@ -29,9 +26,8 @@ impl FromStr for Backend {
     fn from_str(text: &str) -> Result<Self, Error> {
         match text.trim().to_ascii_lowercase().as_str() {
             "llvm" => Ok(Self::Llvm),
-            "nvvm" => Ok(Self::Nvvm),
             _ => Err(Error::Option(format!(
-                "unknown back end `{text}`; choose `llvm` or `nvvm`"
+                "unknown back end `{text}`; choose `llvm`"
             ))),
         }
     }
@@ -41,7 +37,6 @@ impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Llvm => "llvm",
-            Self::Nvvm => "nvvm",
         })
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Job, Linked, LlvmChoice, Reply, Request,
     crash::STEP_MARK,
     diagnostic::Outcome,
-    header, load, nvvm,
+    header, load,
     passes::{self, PASSES},
     program::Program,
     ptxas_bugs, resources,
@@ -107,7 +107,7 @@ fn link(job: &Job) -> Outcome<Linked> {
             header: Vec::new(),
             warnings: Vec::new(),
         };
-        variants.push((arch, compile(&mut program, job, &mut steps, &mut linked)?));
+        variants.push((arch, compile(&mut program, &mut steps, &mut linked)?));
     }
     let variants = variants
         .iter()
@@ -117,12 +117,7 @@ fn link(job: &Job) -> Outcome<Linked> {
     Ok(linked)
 }
 
-fn compile(
-    program: &mut Program,
-    job: &Job,
-    steps: &mut Steps,
-    linked: &mut Linked,
-) -> Outcome<String> {
+fn compile(program: &mut Program, steps: &mut Steps, linked: &mut Linked) -> Outcome<String> {
     let arch = program.arch;
     for (name, pass) in PASSES {
         let name = format!("{arch} {name}");
@@ -140,10 +135,7 @@ fn compile(
     if !program.options.line_info {
         program.module.strip_debug_info();
     }
-    let body = match &job.nvvm {
-        Some(files) => nvvm::emit(program, files)?,
-        None => TargetMachine::new(arch, program.ptx_version)?.emit(program.module)?,
-    };
+    let body = TargetMachine::new(arch, program.ptx_version)?.emit(program.module)?;
     linked
         .kernels
         .extend(usage.with_stack_frames(program, &body)?);

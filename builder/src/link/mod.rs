@@ -9,7 +9,6 @@ mod header;
 mod kernel;
 mod linker;
 mod load;
-mod nvvm;
 mod passes;
 mod pointers;
 mod program;
@@ -54,8 +53,6 @@ pub(crate) struct Job {
     pub options: LinkOptions,
     pub llvm: LlvmChoice,
     pub llvm_arguments: String,
-    /// Present if that is the back end.
-    pub nvvm: Option<crate::toolchain::nvvm::NvvmFiles>,
     pub crates: Vec<CompiledCrate>,
     pub sysroot: Vec<PathBuf>,
 }
@@ -104,11 +101,7 @@ impl Job {
             .map(|compiled| &compiled.rlib)
             .chain(&self.sysroot);
         let program = [child::program()?];
-        let nvvm = self.nvvm.iter().map(|files| &files.library);
-        let inputs = rlibs
-            .chain(&self.llvm.libraries)
-            .chain(nvvm)
-            .chain(&program);
+        let inputs = rlibs.chain(&self.llvm.libraries).chain(&program);
         let stamp = files::digest(Vec::from_iter(
             inputs.map(|file| (file, files::stamp(file))),
         ));

@@ -3,7 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::{Command, Output},
+    process::Command,
 };
 
 use super::{executable_in, on_path, variable};
@@ -21,30 +21,6 @@ pub(crate) fn find() -> Option<PathBuf> {
         .or_else(|| on_path("ptxas"))
 }
 
-fn assemble(ptxas: &Path, ptx: &str, target: &str) -> Result<Output> {
-    let scratch = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
-    let input = scratch.path().join("kernels.ptx");
-    fs::write(&input, ptx).cannot("write", &input)?;
-    Command::new(ptxas)
-        .current_dir(&scratch)
-        .args(["--verbose", &format!("--gpu-name={target}"), "kernels.ptx"])
-        .output()
-        .cannot("run", ptxas)
-}
-
-/// Whether `ptx` is valid for `arch`. The error has the first lines of the log.
-pub(crate) fn accepts(ptxas: &Path, ptx: &str, arch: Arch) -> std::result::Result<(), String> {
-    // For a virtual target it checks each instruction, and skips the slow making of machine code.
-    let target = arch.to_string().replace("sm_", "compute_");
-    let output = assemble(ptxas, ptx, &target).map_err(|error| error.to_string())?;
-    let log = String::from_utf8_lossy(&output.stderr);
-    if output.status.success() {
-        Ok(())
-    } else {
-        Err(Vec::from_iter(log.lines().take(5)).join("\n"))
-    }
-}
-
 /// Fills in the registers and spills of those `kernels` that are for `arch`.
 pub(crate) fn measure(
     ptxas: &Path,
@@ -52,7 +28,14 @@ pub(crate) fn measure(
     arch: Arch,
     kernels: &mut [KernelResources],
 ) -> Result<()> {
-    let output = assemble(ptxas, ptx, &arch.to_string())?;
+    let scratch = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
+    let input = scratch.path().join("kernels.ptx");
+    fs::write(&input, ptx).cannot("write", &input)?;
+    let output = Command::new(ptxas)
+        .current_dir(&scratch)
+        .args(["--verbose", &format!("--gpu-name={arch}"), "kernels.ptx"])
+        .output()
+        .cannot("run", ptxas)?;
     let log = String::from_utf8_lossy(&output.stderr);
     // Each toolkit knows only some targets and PTX versions, which is no fault of the kernels.
     if log.contains("is not defined for option 'gpu-name'") || log.contains("Unsupported .version")
