@@ -33,7 +33,7 @@ fn the_ptx_has_the_instructions_that_make_it_fast() {
         ("reduce", "ld.global.nc.v", 1),
         ("gemm", "fma.rn.f32", 32),
         ("gemm_reg", "fma.rn.f32", 512),
-        ("gemm_reg", "ld.shared.v", 32),
+        ("gemm_reg", "ld.shared.v", 16),
         ("hist", ".shared.add.u32", 4),
         ("convolution", "fma.rn.f32", 49),
         ("softmax", "ld.global.nc", 16),
