@@ -67,6 +67,8 @@ impl fmt::Display for DriverError {
         let Failure { call, code, .. } = *self.0;
         match (code::describe(code), self.detail()) {
             (_, Some(detail)) if code == code::NO_DRIVER => return f.write_str(detail),
+            // The checker's report says more than the code that a GPU would have given.
+            (_, Some(report)) if self.0.finding.is_some() => return f.write_str(report),
             (Some((name, meaning)), _) => {
                 write!(f, "{meaning} ({call}: CUDA_ERROR_{name}, {code})")
             }

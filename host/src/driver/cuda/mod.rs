@@ -79,7 +79,8 @@ impl System {
         let opened = unsafe { Library::new(library) }.map_err(|error| {
             let cause = std::error::Error::source(&error).unwrap_or(&error);
             no_driver(format!(
-                "no NVIDIA driver found: {library} could not be opened ({cause})"
+                "no NVIDIA driver found: {library} could not be opened ({cause}); install \
+                 NVIDIA's driver, or use the emulator"
             ))
         })?;
         // SAFETY: the library of this name is the CUDA driver.
