@@ -3,7 +3,7 @@
 set -euo pipefail
 
 assemble() {
-    local target modules module
+    local target modules module log
     # A file built for several targets holds the later ones in comments.
     modules=$(mktemp -d)
     awk -v dir="$modules" '/^\/\/ olivine-variant /{n++} {sub(/^\/\/\|/, ""); print > (dir "/" n + 0 ".ptx")}' "$1"
@@ -11,7 +11,10 @@ assemble() {
         target=$(sed -n 's/^\.target[[:space:]]*\(sm_[0-9a-z]*\).*/\1/p' "$module" | head -n 1)
         echo "ptxas $target $1"
         # Optimising takes most of ptxas's time, and refuses nothing more.
-        ptxas --opt-level 0 --gpu-name "$target" --output-file /dev/null "$module"
+        log=$(ptxas --opt-level 0 --gpu-name "$target" --output-file /dev/null "$module" 2>&1) || {
+            echo "ptxas failed with status $?: $log" >&2
+            return 1
+        }
     done
     rm -r "$modules"
 }

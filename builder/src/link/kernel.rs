@@ -148,7 +148,7 @@ pub(super) fn find_all(module: Module, sources: &Sources) -> Outcome<Vec<Kernel>
 fn adopt(module: Module, sources: &Sources, name: String, global: Value) -> Outcome<Kernel> {
     if !is_ptx_identifier(&name) {
         return Err(format!(
-            "`{name}` cannot be the name of a kernel\n   = help: PTX takes ASCII letters, digits and `_`, and keeps `_`, `WARP_SZ`, `function_name` and `inlined_at` for itself"
+            "`{name}` cannot be the name of a kernel\n   = help: PTX takes ASCII letters, digits and `_`, and keeps `_`, `WARP_SZ`, `function_name`, `inlined_at`, `param0` and `retval0` (with any number) for itself"
         ));
     }
     let function = if global.is_function() {
@@ -238,6 +238,11 @@ pub(super) fn rename_all(module: Module, kernels: &[Kernel]) -> Outcome {
 }
 
 pub(super) fn is_ptx_identifier(name: &str) -> bool {
+    // LLVM gives these names to the parameters of calls, and `ptxas` crashes on a clash.
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    if stem != name && ["param", "retval"].contains(&stem) {
+        return false;
+    }
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !["_", "WARP_SZ", "function_name", "inlined_at"].contains(&name)

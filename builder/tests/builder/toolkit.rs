@@ -2,7 +2,7 @@
 
 use olivine_build::Arch;
 
-use crate::fixture::Fixture;
+use crate::fixture::{Fixture, assert_has, kernel_source};
 
 #[test]
 #[ignore = "needs the CUDA toolkit"]
@@ -55,5 +55,32 @@ fn spills_are_reported() {
     assert!(
         kernel.registers == Some(24) && kernel.spill_bytes > Some(0),
         "{kernel:?}"
+    );
+}
+
+#[test]
+#[ignore = "needs the CUDA toolkit"]
+fn a_kernel_may_have_a_name_that_inline_ptx_might_use() {
+    let kernels = [
+        "allocate",
+        "arguments",
+        "count",
+        "format",
+        "next_byte",
+        "zero",
+    ];
+    let code =
+        kernels.map(|name| format!("#[kernel] pub fn {name}(x: u32) {{ assert!(x > 1) }}\n"));
+    let fixture = Fixture::new(&code.concat());
+    let resources = fixture.builder().build().unwrap().resources().unwrap();
+    assert!(
+        resources.iter().all(|kernel| kernel.registers.is_some()),
+        "{resources:?}"
+    );
+
+    fixture.write("src/lib.rs", kernel_source("#[kernel] pub fn param0() {}"));
+    assert_has(
+        &fixture.error(),
+        &["`param0` cannot be the name of a kernel"],
     );
 }

@@ -122,10 +122,11 @@ unsafe extern "C" fn __olivine_rt_finish(record: *mut Record, format: *const u8)
     macro_rules! foreign_print {
         ($format:expr, $arguments:expr) => {
             ptx!(
+                // `ptxas` crashes if a later kernel has the name of a `.param`, so these take a `%`.
                 concat!(
-                    "{{ .param .b64 format; .param .b64 arguments; .param .b32 count; ",
-                    "st.param.b64 [format], {}; st.param.b64 [arguments], {}; ",
-                    "call (count), {}, (format, arguments); }} // olivine:foreign",
+                    "{{ .param .b64 %format; .param .b64 %arguments; .param .b32 %count; ",
+                    "st.param.b64 [%format], {}; st.param.b64 [%arguments], {}; ",
+                    "call (%count), {}, (%format, %arguments); }} // olivine:foreign",
                 ),
                 in(reg64) $format,
                 in(reg64) $arguments,

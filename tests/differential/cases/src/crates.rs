@@ -186,12 +186,14 @@ pub const GROUPS: &[Group] = &[
     ]),
     group!(num_complex, Inputs::Few, |a: u64, b: u64| [
         parts(complex(a, b) * complex(b, a) / complex(a, a) + complex(b, b).conj()),
+        // `exp` and its kin are left out: on the host they are `std`'s as soon as any crate of the
+        // build turns on that feature of `num-traits`.
         (
-            parts(complex(a, b).exp()),
-            parts(complex(a, b).sqrt()),
-            parts(complex(a, b).powc(complex(b, a)))
+            parts(complex(a, b).inv()),
+            parts(complex(a, b) % complex(b, a)),
+            complex(a, b).l1_norm()
         ),
-        parts(Complex64::from_polar(a as u8 as f64, b as u16 as f64).powi(3)),
+        parts(Complex64::new(a as u8 as f64, b as u16 as f64).powi(-3)),
         parts(Complex::new(a as i8 as i32, b as i8 as i32).powu(3)),
     ]),
     group!(half, Inputs::F32, |a: f32, b: f32| [
