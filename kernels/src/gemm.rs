@@ -21,9 +21,11 @@ pub fn gemm(
     let (row, column) = c.origin();
     let mut sum = 0.0;
     for (step, a_run) in a.row(row).as_chunks::<32>().0.iter().enumerate() {
+        // Read first: a bounds check between the two loads would make one wait for the other.
+        let (from_b, from_a) = (b[(step * 32 + y, column)], a_run[x]);
         let (a_tile, b_tile) = tiles.write(|(a_owned, b_owned)| {
-            a_owned.for_each(|(_, element)| *element = a_run[x]);
-            b_owned.for_each(|(_, element)| *element = b[(step * 32 + y, column)]);
+            a_owned.for_each(|(_, element)| *element = from_a);
+            b_owned.for_each(|(_, element)| *element = from_b);
         });
         for i in 0..32 {
             sum += a_tile[y * 32 + i] * b_tile[i * 32 + x];

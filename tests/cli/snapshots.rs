@@ -9,7 +9,8 @@ fn entry(name: &str) -> &'static str {
         .find(&format!(".visible .entry {name}("))
         .expect("no such entry");
     let rest = &KERNELS_PTX[start..];
-    &rest[..rest.find("\n}").unwrap() + 2]
+    // Inline PTX has closing braces too, but not after an empty line.
+    &rest[..rest.find("\n\n}").unwrap() + 3]
 }
 
 #[test]

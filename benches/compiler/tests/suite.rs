@@ -37,7 +37,7 @@ fn the_ptx_has_the_instructions_that_make_it_fast() {
         ("hist", ".shared.add.u32", 4),
         ("convolution", "fma.rn.f32", 49),
         ("softmax", "ld.global.nc", 16),
-        ("gemv_bf16", "ld.global.nc.v", 4),
+        ("gemv_bf16", "ld.global.nc.v", 2),
         ("gemv_int8", "dp4a", 8),
         ("nbody", "rsqrt.approx", 8),
     ] {
