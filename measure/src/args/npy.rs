@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use npyz::{Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use olivine::DType;
 
 use super::values::Values;
@@ -28,7 +27,7 @@ pub(super) enum NpyError {
     #[error(
         "its elements are `{0}`, which is no integer or float type that a kernel takes; convert them with `astype`"
     )]
-    Unsupported(TypeStr),
+    Unsupported(String),
     #[error(
         "its elements are {found}, not {wanted}; ask for {found}, or convert them with `astype`"
     )]
@@ -44,17 +43,14 @@ pub(super) fn read(path: &Path, wanted: DType) -> Result<Values, NpyError> {
 
 fn decode(mut file: impl Read, wanted: DType) -> Result<Values, NpyError> {
     let header = read_header(&mut file)?;
-    let npyz::DType::Plain(element) = header.dtype() else {
-        return Err(NpyError::Records);
-    };
-    match dtype_of(&element, wanted) {
-        None => return Err(NpyError::Unsupported(element)),
+    match dtype_of(&header.element, wanted) {
+        None => return Err(NpyError::Unsupported(header.element)),
         Some(found) if found != wanted => return Err(NpyError::WrongType { found, wanted }),
         Some(_) => {}
     }
 
     let size = wanted.size();
-    let needed = header.len().saturating_mul(size as u64);
+    let needed = header.len.saturating_mul(size as u64);
     let mut bytes = read_up_to(&mut file, needed)?;
     if (bytes.len() as u64) < needed {
         return Err(NpyError::Truncated {
@@ -62,10 +58,10 @@ fn decode(mut file: impl Read, wanted: DType) -> Result<Values, NpyError> {
             found: bytes.len(),
         });
     }
-    if element.endianness() == Endianness::Big {
+    if header.element.starts_with('>') {
         bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
     }
-    if header.order() == Order::Fortran {
+    if header.column_major {
         bytes = to_row_major(&bytes, size, &header);
     }
     Ok(Values::from_bytes(wanted, bytes))
@@ -78,8 +74,7 @@ fn read_up_to(file: &mut impl Read, count: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_header(file: &mut impl Read) -> Result<NpyHeader, NpyError> {
-    let damaged = |why: &str| NpyError::Header(why.to_owned());
+fn read_header(file: &mut impl Read) -> Result<Header, NpyError> {
     let start = read_up_to(file, MAGIC.len() as u64 + 2)?;
     let width = match start.strip_prefix(MAGIC) {
         Some([1, _]) => 2,
@@ -101,52 +96,87 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader, NpyError> {
     if text.len() < length || length == 0 {
         return Err(damaged("the file ends within it"));
     }
-
-    // `npyz` recurses on brackets and multiplies the shape unchecked, so both are bounded first.
-    let literal = String::from_utf8_lossy(&text);
-    if literal.contains("'descr': [") {
-        return Err(NpyError::Records);
-    }
-    if literal.matches(['(', '[', '{']).count() > 2 {
-        return Err(damaged("more brackets than a plain array has"));
-    }
-    let shape = literal.split_once(['(', '[']).map_or("", |(_, rest)| rest);
-    let shape = shape
-        .split_once([')', ']'])
-        .map_or(shape, |(inside, _)| inside);
-    let mut extents = shape
-        .split(',')
-        .map(str::trim)
-        .filter(|extent| !extent.is_empty());
-    extents
-        .try_fold(1u64, |product, extent| {
-            product.checked_mul(extent.parse::<u64>().ok()?.max(1))
-        })
-        .ok_or_else(|| damaged("its shape is not one that an array can have"))?;
-
-    let whole = [start, length_field, text].concat();
-    NpyHeader::from_reader(&whole[..]).map_err(|error| damaged(&error.to_string()))
+    Header::parse(&String::from_utf8_lossy(&text))
 }
 
-fn dtype_of(element: &TypeStr, wanted: DType) -> Option<DType> {
-    let bits = element.size_field().checked_mul(8)?;
-    let prefix = match element.type_char() {
-        TypeChar::Int => 'i',
-        TypeChar::Uint | TypeChar::Bool => 'u',
-        TypeChar::Float => 'f',
+fn damaged(why: &str) -> NpyError {
+    NpyError::Header(why.to_owned())
+}
+
+/// `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`, with its keys in any order.
+struct Header {
+    /// Byte order, kind and size.
+    element: String,
+    column_major: bool,
+    shape: Vec<u64>,
+    len: u64,
+}
+
+impl Header {
+    fn parse(text: &str) -> Result<Self, NpyError> {
+        let text = text.replace('"', "'").replace(char::is_whitespace, "");
+        let value_of = |key: &str| match text.split_once(&format!("'{key}':")) {
+            Some((_, rest)) => Ok(rest),
+            None => Err(damaged(&format!("it has no `{key}`"))),
+        };
+        let element = value_of("descr")?;
+        if element.starts_with('[') {
+            return Err(NpyError::Records);
+        }
+        if text.matches(['(', '[', '{']).count() > 2 {
+            return Err(damaged("more brackets than a plain array has"));
+        }
+        let element =
+            enclosed(element, '\'', '\'').ok_or_else(|| damaged("its `descr` is no string"))?;
+        let column_major = match value_of("fortran_order")?.split([',', '}']).next() {
+            Some("True") => true,
+            Some("False") => false,
+            _ => return Err(damaged("its `fortran_order` is neither True nor False")),
+        };
+        let shape = parse_shape(value_of("shape")?)
+            .ok_or_else(|| damaged("its shape is not one that an array can have"))?;
+        Ok(Self {
+            element: element.to_owned(),
+            column_major,
+            len: shape.iter().product(),
+            shape,
+        })
+    }
+}
+
+fn enclosed(text: &str, open: char, close: char) -> Option<&str> {
+    Some(text.strip_prefix(open)?.split_once(close)?.0)
+}
+
+/// Extents of which no product overflows.
+fn parse_shape(text: &str) -> Option<Vec<u64>> {
+    let list = enclosed(text, '(', ')').or_else(|| enclosed(text, '[', ']'))?;
+    let extents = list.split_terminator(',').map(|item| item.parse().ok());
+    let shape: Vec<u64> = extents.collect::<Option<_>>()?;
+    (shape.iter()).try_fold(1u64, |product, &extent| product.checked_mul(extent.max(1)))?;
+    Some(shape)
+}
+
+fn dtype_of(element: &str, wanted: DType) -> Option<DType> {
+    let (kind, bytes) = element.strip_prefix(['<', '>', '|'])?.split_at_checked(1)?;
+    let bits = bytes.parse::<u64>().ok()?.checked_mul(8)?;
+    let prefix = match kind {
+        "i" | "u" | "f" => kind,
+        "b" => "u",
         // NumPy has no bfloat16 of its own, and saves that of `ml_dtypes` as two raw bytes.
-        TypeChar::RawData if bits == 16 && wanted == DType::BF16 => return Some(wanted),
+        "V" if bits == 16 && wanted == DType::BF16 => return Some(wanted),
         _ => return None,
     };
     format!("{prefix}{bits}").parse().ok()
 }
 
-fn to_row_major(bytes: &[u8], size: usize, header: &NpyHeader) -> Vec<u8> {
-    let axes = || header.shape().iter().zip(header.strides()).rev();
+fn to_row_major(bytes: &[u8], size: usize, header: &Header) -> Vec<u8> {
     let mut reordered = Vec::with_capacity(bytes.len());
-    for index in 0..header.len() {
-        let (_, source) = axes().fold((index, 0), |(rest, source), (extent, stride)| {
-            (rest / extent, source + rest % extent * stride)
+    for index in 0..header.len {
+        // The same digits, read from the other end.
+        let axes = header.shape.iter().rev();
+        let (_, source) = axes.fold((index, 0), |(rest, source), extent| {
+            (rest / extent, source * extent + rest % extent)
         });
         reordered.extend_from_slice(&bytes[source as usize * size..][..size]);
     }
@@ -224,6 +254,14 @@ mod tests {
             ),
             "[1.5]"
         );
+    }
+
+    #[test]
+    fn other_writers_may_order_and_quote_the_header_as_they_like() {
+        let header = Header::parse(r#"{"shape":[2, 3],"fortran_order" : True,"descr":">u2"}"#);
+        let header = header.unwrap();
+        assert_eq!((&*header.element, header.column_major), (">u2", true));
+        assert_eq!((header.shape, header.len), (vec![2, 3], 6));
     }
 
     #[test]
