@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod compare;
 mod info;
+mod new;
 mod plan;
 mod run;
 mod tune;
@@ -25,6 +26,8 @@ pub enum Command {
     Tune(tune::Args),
     /// Compare two saved reports
     Compare(compare::Args),
+    /// Write a project that builds, runs and tests a kernel
+    New(new::Args),
     /// Compile a kernel crate to PTX
     Build(build::Args),
     /// Launch one kernel, and print its buffers
@@ -41,6 +44,7 @@ impl Command {
             Self::Bench(args) => bench::run(args),
             Self::Tune(args) => tune::run(args),
             Self::Compare(args) => compare::run(args),
+            Self::New(args) => new::run(args),
             Self::Build(args) => build::run(args),
             Self::Run(args) => run::run(args),
             Self::Check(args) => check::run(args),
