@@ -1,17 +1,21 @@
 //! What the safe API costs, beside raw driver calls on the same stream, kernels and memory.
 //!
-//! The two sides take turns in each round, and the medians are compared. It needs a GPU.
+//! The sides take turns in each round, and the medians are compared. The raw calls run with their
+//! context current, as a CUDA program's do. Ours run both so and with no context current. The raw
+//! side runs twice, which shows the noise. It needs a GPU.
 
 use std::error::Error;
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::{from_ref, null_mut};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use libloading::Library;
 use olivine::{Device, LaunchConfig, Stream};
 
 const PTX: &str = include_str!("../tests/conformance/fixtures/kernels.ptx");
-const ROUNDS: usize = 41;
+/// A row has this many rounds, or as many as fit its time.
+const ROUNDS: std::ops::RangeInclusive<usize> = 21..=2001;
+const TIME_PER_ROW: Duration = Duration::from_millis(250);
 
 type Handle = *mut c_void;
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -97,20 +101,29 @@ impl Bench {
         // SAFETY: the stream is alive.
         let raw_wait = || assert_eq!(unsafe { (self.raw.synchronize)(self.stream.as_raw()) }, 0);
         let our_wait = || self.stream.synchronize().unwrap();
-        let mut times = [Vec::new(), Vec::new()];
-        for round in 0..ROUNDS {
-            for side in [round % 2, 1 - round % 2] {
+        let mut time_raw = || time(&mut || assert_eq!(raw(), 0), &raw_wait);
+        let mut time_ours = || time(&mut || ours().unwrap(), &our_wait);
+        let device = self.stream.device();
+        let (mut times, start) = ([const { Vec::new() }; 4], Instant::now());
+        for round in 0..*ROUNDS.end() {
+            if round >= *ROUNDS.start() && start.elapsed() > TIME_PER_ROW {
+                break;
+            }
+            // Each side follows each other equally often.
+            for side in [0, 1, 3, 2].map(|side| (side + round) % 4) {
                 times[side].push(match side {
-                    0 => time(&mut || assert_eq!(raw(), 0), &raw_wait),
-                    _ => time(&mut || ours().unwrap(), &our_wait),
+                    0 | 3 => device.with_current(&mut time_raw).unwrap(),
+                    1 => device.with_current(&mut time_ours).unwrap(),
+                    _ => time_ours(),
                 });
             }
         }
-        let [raw, ours] = times.map(|mut times| {
+        let [raw, ours, bare, again] = times.map(|mut times| {
             times.sort_by(f64::total_cmp);
-            times[ROUNDS / 2]
+            times[times.len() / 2]
         });
-        println!("{name:<44} {raw:>10.3} {ours:>10.3} {:>7.3}", ours / raw);
+        let [ratio, bare, again] = [ours, bare, again].map(|time| time / raw);
+        println!("{name:<44} {raw:>9.3} {ours:>9.3} {ratio:>6.3} {bare:>10.3} {again:>9.3}");
     }
 
     fn launches(&self) -> Outcome {
@@ -153,7 +166,7 @@ impl Bench {
                 (factor, &input, output.as_kernel_ptr()),
             )
         };
-        self.compare("launch, the call alone", (500, Until::Queued), raw, || {
+        self.compare("launch, the call alone", (200, Until::Queued), raw, || {
             ours(stream)
         });
         self.compare(
@@ -166,20 +179,21 @@ impl Bench {
             ours(stream)
         });
 
-        let mut spare = device.alloc::<f32>(256)?;
-        // SAFETY: as above.
-        self.compare(
-            "launch of a kernel that can panic",
-            (2000, Until::Finished),
-            raw,
-            || unsafe {
-                stream.launch(
-                    &watched,
-                    LaunchConfig::for_len(256),
-                    (factor, &input, spare.as_kernel_ptr()),
-                )
-            },
-        );
+        // Two kernels, each of which reads what the other wrote.
+        let (mut x, mut y) = (device.alloc::<f32>(256)?, device.alloc::<f32>(256)?);
+        let rows = [
+            ("two launches that feed each other", &scale),
+            ("the same, of a kernel that can panic", &watched),
+        ];
+        for (name, kernel) in rows {
+            let config = LaunchConfig::for_len(256);
+            // SAFETY: as above.
+            let ours = || unsafe {
+                stream.launch(kernel, config, (factor, &x, y.as_kernel_ptr()))?;
+                stream.launch(kernel, config, (factor, &y, x.as_kernel_ptr()))
+            };
+            self.compare(name, (1000, Until::Finished), || raw() | raw(), ours);
+        }
 
         let (mut host, mut staged) = (device.alloc_pinned::<f32>(256)?, device.alloc::<f32>(256)?);
         let graph = stream.capture(|on| {
@@ -263,15 +277,10 @@ fn main() -> Outcome {
         raw: Raw::open()?,
         stream: device.stream()?,
     };
-    println!(
-        "{}, microseconds a call, median of {ROUNDS} rounds",
-        device.name()
-    );
-    println!("{:<44} {:>10} {:>10} {:>7}", "", "raw", "olivine", "ratio");
-    device.with_current(|| {
-        bench.launches()?;
-        bench.copies(4 << 10, 100)?;
-        bench.copies(1 << 20, 10)?;
-        bench.copies(64 << 20, 1)
-    })?
+    println!("{}, median microseconds a call", device.name());
+    println!("{:<44}       raw   olivine  ratio no context raw again", "");
+    bench.launches()?;
+    bench.copies(4 << 10, 100)?;
+    bench.copies(1 << 20, 10)?;
+    bench.copies(64 << 20, 1)
 }

@@ -97,8 +97,9 @@ fn probe_beside_neighbours(device: &Device, module: &Module) -> Result<()> {
         }),
         ("churns 1 MiB", &|stream| churn(stream, 1 << 20)),
         ("churns 256 MiB", &|stream| churn(stream, 256 << 20)),
-        ("pins and frees 1 MiB", &|stream| {
-            stream.device().alloc_pinned::<u8>(1 << 20).map(drop)
+        ("pins, uploads 1 MiB", &|stream| {
+            let pinned = stream.device().alloc_pinned::<u8>(1 << 20)?;
+            stream.dtod_copy(&pinned).map(drop)
         }),
     ];
     println!(
@@ -163,8 +164,9 @@ fn churn(stream: &Stream, bytes: usize) -> Result<()> {
 
 /// Runs rounds until told to stop, and counts them.
 fn repeat(round: Round<'_>, stream: &Stream, stop: &AtomicBool) -> Result<u64> {
-    let mut rounds = 0;
-    while !stop.load(Ordering::Relaxed) {
+    // A neighbour that starved the probe would otherwise never be told.
+    let (mut rounds, give_up) = (0, Instant::now() + 2 * REQUESTS * ARRIVAL_GAP);
+    while !stop.load(Ordering::Relaxed) && Instant::now() < give_up {
         round(stream)?;
         stream.synchronize()?;
         rounds += 1;

@@ -10,10 +10,11 @@ fn show(expected: Option<&Device>) {
 
 fn main() -> Result<()> {
     let first = match Device::count() {
-        Ok(2..) => Device::new(0)?,
+        Ok(1..) => Device::new(0)?,
         _ => Device::emulator_with(EmulatorOptions::new().devices(2))?,
     };
-    let second = first.sibling(1)?;
+    // Another GPU, or where there is only one, another context on it.
+    let second = first.sibling(1).or_else(|_| first.new_context())?;
 
     show(None);
     first.with_current(|| -> Result<()> {

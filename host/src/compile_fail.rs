@@ -26,6 +26,10 @@
 //! ```compile_fail,E0277
 //! fn f(a: &mut olivine::Slice<u8>, b: &mut olivine::Slice<u8>) { std::mem::swap(a, b) }
 //! ```
+//! A view for writing keeps its exact element type, as `&mut [T]` does:
+//! ```compile_fail
+//! fn f<'v, 'a>(view: olivine::ViewMut<'v, &'static u8>) -> olivine::ViewMut<'v, &'a u8> { view }
+//! ```
 //! The host's view ends before the GPU may write:
 //! ```compile_fail,E0502
 //! fn f(device: olivine::Device, mut host: olivine::HostBuffer<u8>) {

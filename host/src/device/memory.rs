@@ -4,7 +4,7 @@ use super::Device;
 use crate::memory::{
     AnyBuffer, Buffer, DType, Destination, DynBuffer, Element, Slice, Source, TOKEN,
 };
-use crate::{AnyBits, DeviceCopy, Result, Zeroable};
+use crate::{AnyBits, DeviceCopy, Result, Rows, Zeroable};
 
 /// How much memory a GPU has, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct MemoryInfo {
     pub cached: usize,
     /// All of it.
     pub total: usize,
+    /// The host's memory that the device keeps pinned for its next [`Device::alloc_pinned`].
+    pub cached_pinned: usize,
 }
 
 impl Device {
@@ -53,6 +55,11 @@ impl Device {
         self.default_stream().htod_copy_into(host, buffer)
     }
 
+    /// Like [`Device::htod_copy`], from the little-endian bytes of elements of type `dtype`.
+    pub fn htod_bytes(&self, dtype: DType, bytes: &[u8]) -> Result<DynBuffer> {
+        self.default_stream().htod_bytes(dtype, bytes)
+    }
+
     /// Waits for whatever writes the buffer, on any stream, and copies it to the host.
     ///
     /// # Errors
@@ -69,6 +76,26 @@ impl Device {
         host: &mut [T],
     ) -> Result<()> {
         self.default_stream().dtoh_copy_into(buffer, host)
+    }
+
+    /// Like [`Device::dtoh_copy`], giving the elements' little-endian bytes.
+    pub fn dtoh_bytes(&self, buffer: &DynBuffer) -> Result<Vec<u8>> {
+        self.default_stream().dtoh_bytes(buffer)
+    }
+
+    /// Queues a copy of `from`, which may be of any kind, into a new buffer on this device.
+    pub fn dtod_copy<T: DeviceCopy>(&self, from: &Slice<T>) -> Result<Buffer<T>> {
+        self.default_stream().dtod_copy(from)
+    }
+
+    /// Queues a copy of a rectangle between two row-major matrices.
+    pub fn copy_2d<T: DeviceCopy>(
+        &self,
+        from: &Slice<T>,
+        to: &mut Slice<T>,
+        rows: Rows,
+    ) -> Result<()> {
+        self.default_stream().copy_2d(from, to, rows)
     }
 
     /// Queues a copy between two buffers of the same length. See [`Stream::copy`](crate::Stream::copy).
@@ -115,12 +142,18 @@ impl Device {
             free,
             cached,
             total,
+            cached_pinned: self.pinned_cache().bytes(),
         })
     }
 
-    /// Waits for all streams, then gives the pool's unused memory back to the system. The pool
-    /// otherwise keeps it, so that allocating stays fast.
+    /// Waits for all streams, then gives unused device and pinned memory back to the system. It is
+    /// otherwise kept, so that allocating stays fast and freeing stalls no one.
     pub fn trim_memory(&self) -> Result<()> {
+        self.pinned_cache().shrink_to(0)?;
+        self.trim_pool()
+    }
+
+    pub(crate) fn trim_pool(&self) -> Result<()> {
         let Some(pool) = self.pool() else {
             return Ok(());
         };

@@ -7,6 +7,7 @@ mod parameters;
 mod properties;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use context::Context;
@@ -17,7 +18,7 @@ pub use properties::Attribute;
 pub(crate) use properties::Properties;
 
 use crate::driver::{self, ContextHandle, Driver, EmulatorOptions};
-use crate::memory::Pool;
+use crate::memory::{PinnedCache, Pool};
 use crate::panics::Watches;
 use crate::stream::{Priority, Stream, StreamCore};
 use crate::sync::lock;
@@ -41,6 +42,7 @@ pub struct Device(Arc<DeviceCore>);
 struct DeviceCore {
     default_stream: Arc<StreamCore>,
     pool: Option<Pool>,
+    pinned_cache: PinnedCache,
     watches: Watches,
     properties: Properties,
     context: Arc<Context>,
@@ -142,6 +144,7 @@ impl Device {
             properties: Properties::read(&context)?,
             default_stream: StreamCore::create(&context, None, Priority::NORMAL)?,
             pool: Pool::create(&context)?,
+            pinned_cache: PinnedCache::new(context.clone()),
             watches: Watches::new(context.clone()),
             context,
         })))
@@ -196,6 +199,10 @@ impl Device {
         self.0.pool.as_ref()
     }
 
+    pub(crate) fn pinned_cache(&self) -> &PinnedCache {
+        &self.0.pinned_cache
+    }
+
     pub(crate) fn watches(&self) -> &Watches {
         &self.0.watches
     }
@@ -231,6 +238,12 @@ impl PartialEq for Device {
 }
 
 impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
 
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -22,6 +22,7 @@ impl Dim3 {
 }
 
 impl From<u32> for Dim3 {
+    #[inline]
     fn from(x: u32) -> Self {
         Self { x, y: 1, z: 1 }
     }
@@ -87,6 +88,7 @@ pub struct LaunchConfig {
 
 impl LaunchConfig {
     /// A grid of blocks of threads.
+    #[inline]
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
         Self {
             grid: grid.into(),
@@ -98,6 +100,7 @@ impl LaunchConfig {
     }
 
     /// At least one thread for each of `len` elements, in blocks of 256.
+    #[inline]
     pub fn for_len(len: usize) -> Self {
         const BLOCK: u32 = 256;
         // No device takes a grid of `u32::MAX`, so a length past that is refused at the launch.
@@ -106,6 +109,7 @@ impl LaunchConfig {
     }
 
     /// Gives each block dynamic shared memory. More than 48 KiB needs no other call.
+    #[inline]
     pub fn shared(mut self, bytes: u32) -> Self {
         self.shared_bytes = bytes;
         self

@@ -6,7 +6,7 @@ use crate::{Error, ErrorKind, Result, Stream};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(stream: &Stream, function: &Function, config: &LaunchConfig) -> Result<()> {
     let device = stream.device().properties();
     let within =
@@ -18,7 +18,7 @@ pub(super) fn check(stream: &Stream, function: &Function, config: &LaunchConfig)
         && within(config.grid, device.max_grid)
         && required.is_none_or(|block| block == <[u32; 3]>::from(config.block));
     if !usual {
-        return Err(refuse(function, &explain(stream, function, config)));
+        return Err(refuse_shape(stream, function, config));
     }
     function.allow_shared(config.shared_bytes)?;
     if config.cluster.is_some() || function.bounds().required_cluster.is_some() {
@@ -37,6 +37,10 @@ fn refuse(function: &Function, why: &str) -> Error {
 }
 
 #[cold]
+fn refuse_shape(stream: &Stream, function: &Function, config: &LaunchConfig) -> Error {
+    refuse(function, &explain(stream, function, config))
+}
+
 fn explain(stream: &Stream, function: &Function, config: &LaunchConfig) -> String {
     let device = stream.device().properties();
     let (block, threads) = (config.block, config.block.count());
@@ -71,6 +75,7 @@ fn explain(stream: &Stream, function: &Function, config: &LaunchConfig) -> Strin
     too_long.unwrap_or_default()
 }
 
+#[inline(never)]
 fn check_cluster(
     stream: &Stream,
     function: &Function,
@@ -103,6 +108,7 @@ fn check_cluster(
     }
 }
 
+#[inline(never)]
 fn check_resident(stream: &Stream, function: &Function, config: &LaunchConfig) -> Result<()> {
     let per_sm = function.blocks_per_sm(config.block.count() as u32, config.shared_bytes)?;
     let (blocks, sms) = (config.grid.count(), stream.sm_count());

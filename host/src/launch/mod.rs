@@ -11,8 +11,6 @@ pub(crate) use pack::{Pack, bytes_of};
 
 use crate::driver::Launch;
 use crate::module::Function;
-use crate::ordering::WatchedKernel;
-use crate::stream::Work;
 use crate::{Error, ErrorKind, Result, Stream};
 
 impl Stream {
@@ -45,12 +43,7 @@ impl Stream {
     ) -> Result<()> {
         let (device, function) = (self.device(), pack.function());
         if function.device() != device {
-            let message = format!(
-                "kernel `{}` was loaded on another device or context than the stream's: \
-                 load its module there too",
-                function.name()
-            );
-            return Err(Error::new(ErrorKind::InvalidLaunch, message));
+            return Err(loaded_elsewhere(function));
         }
         pack.check()?;
         if config.grid.count() == 0 {
@@ -59,33 +52,29 @@ impl Stream {
         config.cooperative |= function.needs().cooperative;
         limits::check(self, function, &config)?;
 
-        let mut watched = None;
-        if function.needs().watch {
-            let watch = device.watches().take()?;
-            pack.set_hidden(watch.address());
-            let name = function.shared_name();
-            watched = Some(WatchedKernel { watch, name });
-        }
         pack.accesses.push(function.code());
-        let launch = Launch {
-            function: function.handle(),
-            grid: config.grid.into(),
-            block: config.block.into(),
-            shared_bytes: config.shared_bytes,
-            cluster: config.cluster.map(Into::into),
-            cooperative: config.cooperative,
-            params: &pack.bytes,
-            param_offsets: function.scattered_offsets(),
+        let params = pack.parameters.bytes_mut();
+        let enqueue = |stream, watch: Option<u64>| {
+            // The loader gave a kernel that can panic one more parameter.
+            if let Some((address, hidden)) = watch.zip(params.last_chunk_mut()) {
+                *hidden = address.to_le_bytes();
+            }
+            let launch = Launch {
+                function: function.handle(),
+                grid: config.grid.into(),
+                block: config.block.into(),
+                shared_bytes: config.shared_bytes,
+                cluster: config.cluster.map(Into::into),
+                cooperative: config.cooperative,
+                params,
+                param_offsets: function.scattered_offsets(),
+            };
+            // SAFETY: the caller vouches for the kernel. The accesses order its memory and its
+            // module, and keep them until it is over.
+            unsafe { device.driver().launch(stream, &launch) }
         };
-        // SAFETY: the caller vouches for the kernel. The accesses order its memory and its module,
-        // and keep them until it is over.
-        let enqueue = |stream| unsafe { device.driver().launch(stream, &launch) };
-        self.submit(&pack.accesses, Work::Kernel(watched), enqueue)
-            .map_err(|error| match error.is_kernel_fault() {
-                // An earlier kernel's, which this one only ran into.
-                true => error,
-                false => error.context(format_args!("cannot launch kernel `{}`", function.name())),
-            })
+        self.submit_launch(&pack.accesses, function.watched_name(), enqueue)
+            .map_err(|error| name_the_kernel(error, function))
     }
 
     /// The largest grid of such blocks that this stream's SMs hold all at once. It suits kernels
@@ -105,5 +94,24 @@ impl Stream {
         )?;
         let blocks = function.blocks_per_sm(threads, shared_bytes)?.max(1) * self.sm_count();
         Ok(LaunchConfig::new(blocks, block).shared(shared_bytes))
+    }
+}
+
+#[cold]
+fn loaded_elsewhere(function: &Function) -> Error {
+    let message = format!(
+        "kernel `{}` was loaded on another device or context than the stream's: load its module \
+         there too",
+        function.name()
+    );
+    Error::new(ErrorKind::InvalidLaunch, message)
+}
+
+#[cold]
+fn name_the_kernel(error: Error, function: &Function) -> Error {
+    match error.is_kernel_fault() {
+        // An earlier kernel's, which this one only ran into.
+        true => error,
+        false => error.context(format_args!("cannot launch kernel `{}`", function.name())),
     }
 }

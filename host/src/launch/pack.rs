@@ -33,44 +33,69 @@ struct Misfit {
     size: usize,
 }
 
+/// The bytes of a launch's parameters.
+pub(super) struct Parameters {
+    /// How many there are in the kernel's layout.
+    len: usize,
+    inline: [u8; INLINE_BYTES],
+    /// Used instead if they do not fit there, or the layout is not known.
+    spilled: Vec<u8>,
+}
+
+impl Parameters {
+    #[inline]
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        match self.spilled.is_empty() {
+            true => &mut self.inline[..self.len],
+            false => &mut self.spilled,
+        }
+    }
+}
+
 /// Parameter bytes, and the memory that they point to. Filling it does not allocate or fail:
 /// mistakes are kept for [`Pack::check`].
 // `pub` because a sealed trait names it. No path from outside reaches it.
 pub struct Pack<'a> {
     function: &'a Function,
-    layout: &'a [ParamSlot],
-    pub(super) bytes: SmallVec<[u8; INLINE_BYTES]>,
+    /// The kernel's layout if that fits inline, or else empty.
+    inline_layout: &'a [ParamSlot],
+    pub(super) parameters: Parameters,
     pub(super) accesses: SmallVec<[Access<'a>; 8]>,
-    arguments: usize,
-    parameters: usize,
+    argument_count: usize,
+    parameter_count: usize,
     misfit: Option<Misfit>,
     /// The first argument that is another device's buffer.
     stranger: Option<usize>,
 }
 
 impl<'a> Pack<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(function: &'a Function) -> Self {
-        let size = function.parameter_bytes();
+        let len = function.parameter_bytes();
+        let (inline_layout, spilled) = match len <= INLINE_BYTES {
+            true => (function.layout().unwrap_or_default(), Vec::new()),
+            false => (&[][..], vec![0; len]),
+        };
         Self {
             function,
-            layout: function.layout().unwrap_or_default(),
-            bytes: match size <= INLINE_BYTES {
-                true => SmallVec::from_buf_and_len([0; INLINE_BYTES], size),
-                false => SmallVec::from_vec(vec![0; size]),
+            inline_layout,
+            parameters: Parameters {
+                len,
+                inline: [0; INLINE_BYTES],
+                spilled,
             },
             accesses: SmallVec::new(),
-            arguments: 0,
-            parameters: 0,
+            argument_count: 0,
+            parameter_count: 0,
             misfit: None,
             stranger: None,
         }
     }
 
     /// Adds an argument that is passed by value. One of no size is no parameter.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value<T: DeviceCopy>(&mut self, value: &T) {
-        self.arguments += 1;
+        self.argument_count += 1;
         if size_of::<T>() > 0 {
             write_frozen(value, self.parameter(size_of::<T>(), align_of::<T>()));
         }
@@ -78,7 +103,7 @@ impl<'a> Pack<'a> {
 
     /// Like `value`, for one that is known only by its bytes.
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
-        self.arguments += 1;
+        self.argument_count += 1;
         if !bytes.is_empty() {
             let align = 1 << bytes.len().trailing_zeros().min(3);
             self.parameter(bytes.len(), align).copy_from_slice(bytes);
@@ -88,66 +113,65 @@ impl<'a> Pack<'a> {
     /// Adds an address.
     #[inline(always)]
     pub(crate) fn pointer(&mut self, span: &'a Span, mode: Mode) {
-        self.arguments += 1;
+        self.argument_count += 1;
         // A kernel may take `&[AtomicU32]` where the host has `&[u32]`.
-        let written = self.function.writes_through(self.parameters);
+        let written = self.function.writes_through(self.parameter_count);
         self.uses(span, if written { Mode::Update } else { mode });
         self.word(span.address());
     }
 
     /// Adds an address and a length.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slice(&mut self, span: &'a Span, len: usize, mode: Mode) {
         self.pointer(span, mode);
         self.word(len as u64);
     }
 
     /// Orders the launch with memory that the last argument refers to in some other way.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn uses(&mut self, span: &'a Span, mode: Mode) {
         if span.device() != self.function.device() {
-            self.stranger.get_or_insert(self.arguments);
+            self.stranger.get_or_insert(self.argument_count);
         }
         self.accesses.push(span.access(mode));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn word(&mut self, word: u64) {
         self.parameter(8, 8).copy_from_slice(&word.to_le_bytes());
     }
 
     /// Room for the next parameter.
-    #[inline]
+    #[inline(always)]
     fn parameter(&mut self, size: usize, align: usize) -> &mut [u8] {
-        let offset = match self.layout.get(self.parameters) {
-            Some(slot) if slot.size == size => slot.offset,
-            _ => self.append(size, align),
-        };
-        self.parameters += 1;
-        &mut self.bytes[offset..offset + size]
+        let index = self.parameter_count;
+        self.parameter_count += 1;
+        match self.inline_layout.get(index) {
+            Some(slot) if slot.size == size => &mut self.parameters.inline[slot.offset..][..size],
+            _ => self.spill(index, size, align),
+        }
     }
 
-    /// Makes room for a parameter that does not fit the layout, or whose layout is not known.
+    /// Room for a parameter of a layout that is long or not known, or for one that does not fit.
     #[cold]
-    fn append(&mut self, size: usize, align: usize) -> usize {
-        if self.parameters < self.layout.len() {
-            self.misfit.get_or_insert(Misfit {
-                argument: self.arguments,
-                parameter: self.parameters,
-                size,
-            });
-        }
-        let offset = self.bytes.len().next_multiple_of(align);
-        self.bytes.resize(offset + size, 0);
-        offset
-    }
-
-    /// Sets the last parameter, which the loader gave to a kernel that can panic.
-    #[inline]
-    pub(super) fn set_hidden(&mut self, word: u64) {
-        if let Some(last) = self.bytes.last_chunk_mut() {
-            *last = word.to_le_bytes();
-        }
+    fn spill(&mut self, index: usize, size: usize, align: usize) -> &mut [u8] {
+        let spilled = &mut self.parameters.spilled;
+        let offset = match self.function.layout().and_then(|all| all.get(index)) {
+            Some(slot) if slot.size == size => slot.offset,
+            slot => {
+                if slot.is_some() {
+                    self.misfit.get_or_insert(Misfit {
+                        argument: self.argument_count,
+                        parameter: index,
+                        size,
+                    });
+                }
+                let end = spilled.len().next_multiple_of(align);
+                spilled.resize(end + size, 0);
+                end
+            }
+        };
+        &mut spilled[offset..][..size]
     }
 
     #[inline]
@@ -161,7 +185,7 @@ impl<'a> Pack<'a> {
         let counted = self
             .function
             .layout()
-            .is_none_or(|all| all.len() == self.parameters);
+            .is_none_or(|all| all.len() == self.parameter_count);
         match counted && self.misfit.is_none() && self.stranger.is_none() {
             true => Ok(()),
             false => Err(self.explain()),
@@ -170,7 +194,10 @@ impl<'a> Pack<'a> {
 
     #[cold]
     fn explain(&self) -> Error {
-        let (name, layout) = (self.function.name(), self.layout);
+        let (name, layout) = (
+            self.function.name(),
+            self.function.layout().unwrap_or_default(),
+        );
         let sizes: Vec<_> = layout.iter().map(|slot| slot.size.to_string()).collect();
         let takes = match layout.len() {
             0 => "no parameters".to_owned(),
@@ -182,7 +209,7 @@ impl<'a> Pack<'a> {
                 "argument {argument} of kernel `{name}` is a buffer of another device or context: \
                  `copy` it to the kernel's"
             ),
-            (None, Some(misfit)) if layout.len() == self.parameters => format!(
+            (None, Some(misfit)) if layout.len() == self.parameter_count => format!(
                 "argument {} of kernel `{name}` has {} bytes, but parameter {} takes {}: \
                  the kernel takes {takes}",
                 misfit.argument,
@@ -193,7 +220,7 @@ impl<'a> Pack<'a> {
             _ => format!(
                 "kernel `{name}` takes {takes}, but the arguments make {}: a slice makes two \
                  (address and length), and a bare pointer or a value one",
-                self.parameters,
+                self.parameter_count,
             ),
         };
         Error::new(ErrorKind::InvalidLaunch, message)

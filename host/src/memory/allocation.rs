@@ -4,6 +4,7 @@ use std::any::{Any, type_name};
 use std::borrow::Borrow;
 use std::sync::Arc;
 
+use super::pinned_cache::PinnedBlock;
 use crate::driver::{DevicePtr, ModuleHandle};
 use crate::ordering::{Extent, Frontier, Mode, Queue, Resource, Touch};
 use crate::{Device, Error, ErrorKind, Result};
@@ -38,8 +39,7 @@ pub(crate) enum Backing {
     Pooled(Arc<Queue>),
     Plain,
     Managed,
-    /// Pinned memory, with its host address.
-    Pinned(usize),
+    Pinned(PinnedBlock),
     /// The host address of memory that the second field keeps allocated.
     Registered(usize, Box<dyn Any + Send + Sync>),
     /// A module's code and globals. Its base is 0, so that offsets are addresses.
@@ -95,7 +95,7 @@ impl Allocation {
         let released = unsafe {
             match &backing {
                 Backing::Plain | Backing::Managed => driver.free(context, self.base),
-                Backing::Pinned(address) => driver.host_free(context, host(*address)),
+                Backing::Pinned(block) => self.device.pinned_cache().give_back(*block),
                 Backing::Registered(address, _) => driver.host_unregister(context, host(*address)),
                 Backing::Module(module) => driver.module_unload(*module),
                 Backing::Nothing | Backing::Pooled(_) | Backing::Foreign(_) => Ok(()),
@@ -179,12 +179,14 @@ impl Span {
     }
 
     /// Where the bytes are, if they lie in the host's memory.
+    #[inline]
     pub(crate) fn pinned_address(&self) -> Option<*mut u8> {
-        let (Backing::Pinned(base) | Backing::Registered(base, _)) = self.allocation.backing else {
-            return None;
+        let base = match self.allocation.backing {
+            Backing::Pinned(block) => block.host(),
+            Backing::Registered(address, _) => std::ptr::with_exposed_provenance_mut(address),
+            _ => return None,
         };
-        let address = base + self.offset as usize;
-        Some(std::ptr::with_exposed_provenance_mut(address))
+        Some(base.wrapping_add(self.offset as usize))
     }
 
     #[inline]

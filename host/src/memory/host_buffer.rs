@@ -33,6 +33,9 @@ unsafe impl<T: DeviceCopy> Sync for HostBuffer<T> {}
 impl Device {
     /// Allocates zeroed, page-locked host memory. Copies of it run at full speed without blocking,
     /// and it is mapped, so kernels can also use it in place, across the bus.
+    ///
+    /// The device keeps up to 256 MiB of dropped pinned memory for later buffers, because freeing
+    /// it stalls every stream. [`Device::trim_memory`] frees it.
     pub fn alloc_pinned<T: Zeroable>(&self, len: usize) -> Result<HostBuffer<T>> {
         // SAFETY: zeros are valid for `T`, and are written to the whole of a new allocation.
         unsafe { self.pinned(len, |host: *mut T| host.write_bytes(0, len)) }
@@ -56,11 +59,13 @@ impl Device {
         if bytes == 0 {
             return Ok(HostBuffer::without_bytes(self, len));
         }
-        let host = self.driver().host_alloc(self.context_handle(), bytes);
-        let host = host.map_err(|e| Error::from(e).context(format!("cannot pin {bytes} bytes")))?;
+        let block = self.pinned_cache().take(bytes);
+        let block =
+            block.map_err(|e| Error::from(e).context(format!("cannot pin {bytes} bytes")))?;
+        let host = block.host();
         initialise(host.cast());
         // SAFETY: the memory is pinned, and now holds `len` elements.
-        unsafe { self.mapped(host, len, Backing::Pinned(host.expose_provenance())) }
+        unsafe { self.mapped(host, len, Backing::Pinned(block)) }
     }
 
     /// Page-locks a vector where it lies, with no copy. It is then as [`Device::alloc_pinned`]'s.
@@ -145,7 +150,7 @@ impl<T: DeviceCopy> HostBuffer<T> {
     ///
     /// [`ErrorKind::Panic`] if the data depends on a launch that panicked.
     pub fn read(&self) -> Result<HostRead<'_, T>> {
-        let uses = self.resource().claim_for_host(Slice::<T>::SHARED, false);
+        let uses = self.resource().claim_for_host(Slice::<T>::SHARED, false)?;
         let guard = HostRead(self);
         guard.0.take_over(&uses)?;
         self.check_unspoiled()?;
@@ -176,7 +181,7 @@ impl<T: DeviceCopy> HostBuffer<T> {
     }
 
     fn claim(&mut self) -> Result<HostWrite<'_, T>> {
-        let uses = self.resource().claim_for_host(Mode::Update, true);
+        let uses = self.resource().claim_for_host(Mode::Update, true)?;
         let guard = HostWrite(self);
         guard.0.take_over(&uses)?;
         Ok(guard)

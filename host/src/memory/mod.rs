@@ -5,6 +5,7 @@ mod buffer;
 mod dtype;
 mod dyn_buffer;
 mod host_buffer;
+mod pinned_cache;
 mod pool;
 mod slice;
 
@@ -15,6 +16,7 @@ pub use buffer::Buffer;
 pub use dtype::{DType, Element};
 pub use dyn_buffer::DynBuffer;
 pub use host_buffer::{HostBuffer, HostRead, HostWrite};
+pub(crate) use pinned_cache::PinnedCache;
 pub(crate) use pool::Pool;
 pub use slice::{Slice, View, ViewMut};
 

@@ -206,7 +206,7 @@ impl<T: DeviceCopy> fmt::Debug for Slice<T> {
 pub struct View<'a, T>(Typed<T>, PhantomData<&'a ()>);
 
 /// A range of a buffer, borrowed for writing. It dereferences to a [`Slice`].
-pub struct ViewMut<'a, T>(Typed<T>, PhantomData<&'a mut ()>);
+pub struct ViewMut<'a, T>(Typed<T>, PhantomData<&'a mut T>);
 
 impl<T> View<'_, T> {
     /// # Safety
@@ -223,6 +223,13 @@ impl<T> ViewMut<'_, T> {
     pub(super) unsafe fn new(span: Span, len: usize) -> Self {
         // SAFETY: the caller's promise.
         Self(unsafe { Typed::new(span, len) }, PhantomData)
+    }
+}
+
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        // SAFETY: these are the same elements, under the same borrow.
+        unsafe { Self::new(self.0.span.clone(), self.0.len) }
     }
 }
 

@@ -1,9 +1,10 @@
 //! One kernel of a module.
 
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
 
 use olivine_ptx::LaunchBounds;
 
@@ -12,6 +13,7 @@ use crate::driver::{FunctionHandle, ParamSlot};
 use crate::memory::Access;
 use crate::ordering::{Extent, Mode};
 use crate::panics::Needs;
+use crate::sync::lock;
 use crate::typed::KernelHeader;
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -47,7 +49,9 @@ pub struct Function(Arc<Kernel>);
 
 struct Kernel {
     handle: FunctionHandle,
-    name: Arc<str>,
+    name: Box<str>,
+    /// The name again, if it can panic. Each launch in flight holds it.
+    watched_name: Option<&'static str>,
     /// `None` for a binary's kernel, if the driver is too old to tell.
     layout: Option<Vec<ParamSlot>>,
     /// The size of the layout, with the hidden parameter if there is one.
@@ -60,6 +64,8 @@ struct Kernel {
     static_shared: u32,
     /// The dynamic shared memory that the driver is known to allow.
     allowed_shared: AtomicU32,
+    /// The module's, here too because each launch compares it with each buffer's.
+    device: Device,
     module: Module,
 }
 
@@ -106,6 +112,7 @@ impl Function {
         Ok(Self(Arc::new(Kernel {
             handle,
             name: name.into(),
+            watched_name: needs.watch.then(|| intern(name)),
             layout,
             parameter_bytes: match needs.watch {
                 true => visible_bytes.next_multiple_of(8) + 8,
@@ -118,6 +125,7 @@ impl Function {
             max_threads: read(FunctionAttribute::MaxThreadsPerBlock)?,
             static_shared,
             allowed_shared: AtomicU32::new(plain_shared.saturating_sub(static_shared)),
+            device: device.clone(),
             module: module.clone(),
         })))
     }
@@ -226,15 +234,15 @@ impl Function {
 
     #[inline]
     pub(crate) fn device(&self) -> &Device {
-        self.0.module.device()
+        &self.0.device
     }
 
     pub(crate) fn handle(&self) -> FunctionHandle {
         self.0.handle
     }
 
-    pub(crate) fn shared_name(&self) -> Arc<str> {
-        self.0.name.clone()
+    pub(crate) fn watched_name(&self) -> Option<&'static str> {
+        self.0.watched_name
     }
 
     #[inline]
@@ -277,6 +285,17 @@ impl Function {
     pub(crate) fn code(&self) -> Access<'_> {
         Access::new(&self.0.module.0.code, Extent::ALL, Mode::Execute)
     }
+}
+
+/// A copy of `name` that needs no counting of references. There is one for each distinct name.
+fn intern(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = lock(&NAMES);
+    names.get(name).copied().unwrap_or_else(|| {
+        let name = &*name.to_owned().leak();
+        names.insert(name);
+        name
+    })
 }
 
 impl fmt::Debug for Function {

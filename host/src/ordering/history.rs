@@ -15,6 +15,7 @@ struct Use {
 }
 
 impl Use {
+    #[inline]
     fn blocks(&self, extent: Extent, mode: Mode) -> bool {
         self.mode.conflicts_with(mode) && self.extent.overlaps(extent)
     }
@@ -35,8 +36,8 @@ impl History {
         }
     }
 
-    /// Notes a use that only repeats the one unfinished use, as in a loop on one stream.
-    #[inline]
+    /// Notes a use that its queue has made before, as in a loop, if it has no other to wait for.
+    #[inline(always)]
     pub(super) fn repeat(
         &mut self,
         queue: &Arc<Queue>,
@@ -44,16 +45,17 @@ impl History {
         extent: Extent,
         mode: Mode,
     ) -> bool {
-        match &mut self.uses[..] {
-            [only]
-                if Arc::ptr_eq(&only.queue, queue)
-                    && (only.extent, only.mode) == (extent, mode) =>
-            {
-                only.seq = seq;
-                true
+        let mut same = None;
+        for earlier in &mut self.uses {
+            if !Arc::ptr_eq(&earlier.queue, queue) {
+                if earlier.blocks(extent, mode) {
+                    return false;
+                }
+            } else if earlier.mode == mode && earlier.extent == extent {
+                same = Some(&mut earlier.seq);
             }
-            _ => false,
         }
+        same.map(|last| *last = seq).is_some()
     }
 
     /// Notes a use, and calls `wait` with each operation of another queue that it must follow.
@@ -159,10 +161,13 @@ mod tests {
 
         #[test]
         fn every_conflicting_pair_is_ordered(
-            raw in prop::collection::vec((0..QUEUES, 0..300u64, 1..12u64, 0..4usize), 1..300),
+            raw in prop::collection::vec((0..QUEUES, 0..300u64, 0..12u64, 0..4usize), 1..300),
+            // With few distinct ranges, most uses repeat one.
+            (starts, lens) in prop::sample::select(&[(300, 12), (2, 2)]),
         ) {
+            let range = |start, len| extent(start % starts, 1 + len % lens);
             let operations: Vec<_> =
-                raw.iter().map(|&(q, start, len, m)| (q, extent(start, len), MODES[m])).collect();
+                raw.iter().map(|&(q, start, len, m)| (q, range(start, len), MODES[m])).collect();
             let clocks = clocks(&operations);
             for (later, &(_, extent, mode)) in operations.iter().enumerate() {
                 for (earlier, &(queue, other, other_mode)) in operations[..later].iter().enumerate() {

@@ -5,6 +5,7 @@
 //! While no such launch is in flight and nothing is spoiled, nothing is logged.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::SmallVec;
 
@@ -13,6 +14,14 @@ use crate::Error;
 
 /// A log shorter than this is trimmed at its front alone.
 const SHORT_LOG: usize = 2048;
+
+static ANY_PANIC: AtomicBool = AtomicBool::new(false);
+
+/// Until one has, nothing that was waited for is spoiled, and no lock is needed to say so.
+#[inline]
+pub(crate) fn any_launch_has_panicked() -> bool {
+    ANY_PANIC.load(Ordering::Acquire)
+}
 
 #[derive(Clone)]
 struct Stain {
@@ -37,10 +46,15 @@ impl Stains {
         Some(&stain.cause)
     }
 
+    #[inline]
     fn apply(&mut self, entry: &Entry) {
-        if self.0.is_empty() && entry.failure.is_none() {
-            return;
+        if !self.0.is_empty() || entry.failure.is_some() {
+            self.spread(entry);
         }
+    }
+
+    #[cold]
+    fn spread(&mut self, entry: &Entry) {
         let inherited = || entry.touches.iter().find_map(|touch| self.read_by(touch));
         let cause = entry.failure.as_ref().or_else(inherited).cloned();
         for touch in &entry.touches {
@@ -113,32 +127,42 @@ impl Lineage {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(
         &mut self,
         watched: Option<(QueueId, u64)>,
         touches: impl IntoIterator<Item = Touch>,
     ) {
-        let in_doubt = watched.is_some() || !self.log.is_empty();
-        if !in_doubt && self.settled.0.is_empty() {
-            return;
+        if watched.is_some() || !self.log.is_empty() || !self.settled.0.is_empty() {
+            self.append(watched, touches);
         }
-        let entry = Entry {
+    }
+
+    #[inline(never)]
+    fn append(
+        &mut self,
+        watched: Option<(QueueId, u64)>,
+        touches: impl IntoIterator<Item = Touch>,
+    ) {
+        // Filled in place: an entry is too large to move for nothing.
+        let entry = self.log.push_back_mut(Entry {
             watched,
             failure: None,
-            touches: touches.into_iter().collect(),
-        };
-        if !in_doubt {
-            return self.settled.apply(&entry);
+            touches: SmallVec::new(),
+        });
+        for touch in touches {
+            entry.touches.push(touch);
         }
-        self.log.push_back(entry);
-        if self.log.len() >= self.compact_at {
+        if watched.is_none() && self.log.len() == 1 {
+            self.trim();
+        } else if self.log.len() >= self.compact_at {
             self.compact();
         }
     }
 
     /// Notes that a watched launch, whose outcome was not yet known, panicked.
     pub(super) fn fail(&mut self, queue: QueueId, seq: u64, cause: &Error) {
+        ANY_PANIC.store(true, Ordering::Release);
         let launch = Some((queue, seq));
         let entry = self.log.iter_mut().find(|entry| entry.watched == launch);
         if let Some(entry) = entry.filter(|entry| entry.failure.is_none()) {

@@ -17,15 +17,18 @@ mod marks;
 mod queue;
 mod reports;
 mod tracker;
+mod watched;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub(crate) use lineage::any_launch_has_panicked;
 pub(crate) use marks::{Mark, RawEvent};
-pub(crate) use queue::{Operation, Queue, WatchedKernel, Watching};
+pub(crate) use queue::{Operation, Queue};
 pub(crate) use reports::{Listener, Reports};
-pub(crate) use tracker::Resource;
+pub(crate) use tracker::{Loan, Resource};
+pub(crate) use watched::{WatchedKernel, Watching};
 
 type QueueId = u64;
 
@@ -46,10 +49,12 @@ pub(crate) enum Mode {
 }
 
 impl Mode {
+    #[inline]
     pub(crate) fn writes(self) -> bool {
         matches!(self, Self::Update | Self::Overwrite)
     }
 
+    #[inline]
     fn conflicts_with(self, other: Self) -> bool {
         self.writes() || self != other
     }
@@ -72,6 +77,7 @@ impl Extent {
         self.start >= self.end
     }
 
+    #[inline]
     fn overlaps(self, other: Self) -> bool {
         self.start.max(other.start) < self.end.min(other.end)
     }
@@ -92,6 +98,10 @@ pub(crate) struct Touch {
 impl Touch {
     fn overlaps(self, other: Self) -> bool {
         self.slot == other.slot && self.extent.overlaps(other.extent)
+    }
+
+    fn conflicts_with(self, other: Self) -> bool {
+        self.overlaps(other) && self.mode.conflicts_with(other.mode)
     }
 
     /// Whether an operation that has done `self` gains no dependency by then doing `later`.

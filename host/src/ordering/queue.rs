@@ -3,16 +3,16 @@
 use std::borrow::Borrow;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::marks::Marks;
-use super::tracker::tracker;
-use super::{Frontier, Listener, Mark, Point, QueueId, Reports, Touch};
+use super::tracker::{Tracker, tracker};
+use super::watched::{Failure, WatchList, Watched};
+use super::{Frontier, Listener, Mark, Point, QueueId, Reports, Touch, WatchedKernel, Watching};
 use crate::device::Context;
-use crate::driver::{DriverResult, StreamHandle};
-use crate::panics::Watch;
+use crate::driver::{DevicePtr, DriverResult, StreamHandle};
 use crate::sync::{Backoff, lock};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// A stream that is never synchronised looks at its progress after this many pending entries, so
 /// that they stay bounded.
@@ -21,46 +21,17 @@ const POLL_EVERY: u32 = 512;
 /// How many other queues a queue remembers having waited for. Forgetting one costs a second wait.
 const MOST_REMEMBERED: usize = 64;
 
-/// A launch that can panic, and where it would say so.
-pub(crate) struct WatchedKernel {
-    pub watch: Watch,
-    pub name: Arc<str>,
-}
-
-pub(crate) enum Watching {
-    Launch(WatchedKernel),
-    /// All replays of a graph share its watches.
-    Graph(Arc<[WatchedKernel]>),
-}
-
-impl Watching {
-    /// Reads each watch, and returns the first panic.
-    fn outcome(&self) -> Option<Error> {
-        let kernels = match self {
-            Self::Launch(kernel) => std::slice::from_ref(kernel),
-            Self::Graph(kernels) => kernels,
-        };
-        let failures = kernels.iter().map(|kernel| {
-            let panic = kernel.watch.finish(&kernel.name)?;
-            Some(Error::new(ErrorKind::Panic, panic.to_string()).with_detail(panic))
-        });
-        failures.fold(None, Option::or)
-    }
-
-    fn shares_watches_with(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Graph(a), Self::Graph(b)) if Arc::ptr_eq(a, b))
-    }
-}
-
 /// What a queue must know of an operation.
 pub(crate) struct Operation<'a, T> {
     pub touches: &'a [T],
-    pub watching: Option<Watching>,
+    pub watching: Option<Watching<'a>>,
+    /// Whether it comes without borrows of its buffers, as a graph's replay does.
+    pub unborrowed: bool,
     /// What it prepares, as a copy does. If this stream then turns to something else, that was
     /// likely for another stream, so an event is recorded in between.
     pub prepares: Option<Touch>,
     /// A point that the operation itself waits for.
-    pub after: Option<Point>,
+    pub after: Option<&'a Point>,
 }
 
 impl<'a, T> Operation<'a, T> {
@@ -69,6 +40,7 @@ impl<'a, T> Operation<'a, T> {
         Self {
             touches,
             watching: None,
+            unborrowed: false,
             prepares: None,
             after: None,
         }
@@ -83,10 +55,20 @@ struct Submitter {
     unpolled: u32,
 }
 
+/// Others may wait for an entered operation, so it counts as submitted whatever happens.
+struct Publish<'a>(&'a AtomicU64, u64);
+
+impl Drop for Publish<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.store(self.1, Ordering::Release);
+    }
+}
+
 /// What remains to be done once operations are over, by their numbers.
 #[derive(Default)]
 struct Pending {
-    watched: VecDeque<(u64, Watching)>,
+    watched: WatchList,
     /// The points that they waited for, which are then over too.
     upstream: VecDeque<(u64, Point)>,
 }
@@ -99,6 +81,7 @@ pub(crate) struct Queue {
     /// The last operation handed to the driver.
     submitted: AtomicU64,
     /// The last operation known to be over. Every panic that it could depend on has been seen.
+    /// It changes only while `pending` is locked.
     completed: AtomicU64,
     /// `None` once closed.
     marks: Mutex<Option<Marks>>,
@@ -136,6 +119,7 @@ impl Queue {
         self.id
     }
 
+    #[inline]
     pub(crate) fn submitted(&self) -> u64 {
         self.submitted.load(Ordering::Acquire)
     }
@@ -145,71 +129,131 @@ impl Queue {
     }
 
     /// Makes `stream`, which is this queue's, wait for what conflicts with the operation, then
-    /// calls `enqueue`.
-    #[inline]
+    /// calls `enqueue` with the address of the launch's watch, if it has one.
+    ///
+    /// Every launch and copy comes through here, just after the driver has filled the processor's
+    /// caches with its own code. So all that work on one stream does not need is out of line.
+    #[inline(always)]
     pub(crate) fn submit<T>(
         self: &Arc<Self>,
-        (context, stream): (&Context, StreamHandle),
+        target: (&Context, StreamHandle),
         operation: Operation<'_, impl Borrow<Touch>>,
-        enqueue: impl FnOnce() -> DriverResult<T>,
+        enqueue: impl FnOnce(Option<DevicePtr>) -> DriverResult<T>,
     ) -> Result<T> {
-        /// Others may wait for an entered operation, so it counts as submitted whatever happens.
-        struct Publish<'a>(&'a AtomicU64, u64);
-        impl Drop for Publish<'_> {
-            fn drop(&mut self) {
-                self.0.store(self.1, Ordering::Release);
-            }
-        }
-
+        let Operation {
+            touches,
+            unborrowed,
+            ..
+        } = operation;
         let mut submitter = lock(&self.submitter);
         let seq = self.submitted.load(Ordering::Relaxed) + 1;
-        if let Some(prepared) = submitter.prepared.take()
-            && !operation
-                .touches
-                .iter()
-                .any(|touch| touch.borrow().overlaps(prepared))
-        {
-            let _ = self.mark(seq - 1);
+        if submitter.prepared.is_some() {
+            self.mark_if_turning(&mut submitter, touches);
         }
-        let mut waits = Frontier::default();
-        let follows = &submitter.follows;
-        let handed_over = tracker().enter(
-            (self, seq),
-            operation.touches,
-            operation.watching.is_some(),
-            |other, at| follows.iter().any(|&(id, seq)| id == other.id && seq >= at),
-            &mut waits,
-        )?;
-        let publish = Publish(&self.submitted, seq);
-
+        let mut watch = None;
         if let Some(watching) = operation.watching {
-            lock(&self.pending).watched.push_back((seq, watching));
+            watch = self.start_watching(seq, watching)?;
             submitter.unpolled += 1;
         }
-        if !waits.points().is_empty() {
-            self.follow_all(&mut submitter, seq, &waits, (context, stream))?;
-        }
-        let value = enqueue()?;
+
+        let (mut tracker, watched) = (tracker(), operation.watching.is_some());
+        let (publish, handed_over) = if tracker.repeats((self, seq), touches, unborrowed) {
+            tracker.log(watched.then_some((self.id, seq)), touches);
+            drop(tracker);
+            (Publish(&self.submitted, seq), false)
+        } else {
+            let kind = (watched, unborrowed);
+            self.enter((&mut submitter, tracker), seq, touches, kind, target)?
+        };
+
+        let value = enqueue(watch)?;
         if let Some(point) = operation.after.filter(|point| point.queue.id != self.id) {
             self.follow(&mut submitter, seq, &point.queue, point.seq);
         }
         drop(publish);
         submitter.prepared = operation.prepares;
+        if handed_over || submitter.unpolled >= POLL_EVERY {
+            self.mark_and_poll(submitter, seq);
+        }
+        Ok(value)
+    }
 
+    /// Records an event after what was prepared, unless `touches` go on with it.
+    #[inline(never)]
+    fn mark_if_turning(&self, submitter: &mut Submitter, touches: &[impl Borrow<Touch>]) {
+        let is_used = |prepared| touches.iter().any(|t| t.borrow().overlaps(prepared));
+        if !submitter.prepared.take().is_some_and(is_used) {
+            let _ = self.mark(self.submitted());
+        }
+    }
+
+    #[inline]
+    fn start_watching(&self, seq: u64, watching: Watching<'_>) -> Result<Option<DevicePtr>> {
+        let mut pending = lock(&self.pending);
+        let (address, watched) = match watching {
+            Watching::Graph(kernels) => (None, Watched::Graph(kernels.clone())),
+            Watching::Launch(watches, name) => {
+                let watch = match pending.watched.spare.pop() {
+                    Some(watch) => watch,
+                    None => {
+                        // This may call the driver, which must not hold up those who wait.
+                        drop(pending);
+                        let watch = watches.take()?;
+                        pending = lock(&self.pending);
+                        watch
+                    }
+                };
+                let address = Some(watch.address());
+                (address, Watched::Launch(WatchedKernel { watch, name }))
+            }
+        };
+        pending.watched.in_flight.push_back((seq, watched));
+        Ok(address)
+    }
+
+    /// Enters any operation, and queues its waits. Also returns whether to record an event after it.
+    #[inline(never)]
+    fn enter(
+        self: &Arc<Self>,
+        (submitter, mut tracker): (&mut Submitter, MutexGuard<'_, Tracker>),
+        seq: u64,
+        touches: &[impl Borrow<Touch>],
+        (watched, unborrowed): (bool, bool),
+        target: (&Context, StreamHandle),
+    ) -> Result<(Publish<'_>, bool)> {
+        if let Err(refusal) = tracker.admit(touches, unborrowed) {
+            drop(tracker);
+            if watched {
+                lock(&self.pending).watched.in_flight.pop_back();
+            }
+            return Err(refusal);
+        }
+        let (mut waits, follows) = (Frontier::default(), &submitter.follows);
+        let is_ordered =
+            |other: &Self, at| follows.iter().any(|&(id, seq)| id == other.id && seq >= at);
+        let handed_over = tracker.enter((self, seq), touches, is_ordered, &mut waits);
+        tracker.log(watched.then_some((self.id, seq)), touches);
+        drop(tracker);
+        let publish = Publish(&self.submitted, seq);
+        if !waits.points().is_empty() {
+            self.follow_all(submitter, seq, &waits, target)?;
+        }
+        Ok((publish, handed_over))
+    }
+
+    /// The operation is queued, so it must not seem to have failed. A fault that this meets comes
+    /// back from the next synchronisation.
+    #[inline(never)]
+    fn mark_and_poll(self: &Arc<Self>, mut submitter: MutexGuard<'_, Submitter>, seq: u64) {
         let poll = submitter.unpolled >= POLL_EVERY;
         if poll {
             submitter.unpolled = 0;
         }
         drop(submitter);
-        // The operation is queued, so it must not seem to have failed. A fault that these meet
-        // comes back from the next synchronisation.
-        if poll || handed_over {
-            let _ = self.mark(seq);
-        }
+        let _ = self.mark(seq);
         if poll {
             let _ = self.poll();
         }
-        Ok(value)
     }
 
     /// The histories already say that operation `seq` follows `waits`, so each must be made true,
@@ -329,6 +373,26 @@ impl Queue {
         if self.has_finished(seq) {
             return;
         }
+        let mut pending = lock(&self.pending);
+        if pending.upstream.front().is_some_and(|(at, _)| *at <= seq) {
+            drop(pending);
+            return self.confirm_with_upstream(seq);
+        }
+        if !pending.watched.in_flight.is_empty() {
+            self.read_watches(&mut pending, seq);
+        }
+        self.complete(&mut pending, seq);
+    }
+
+    #[inline]
+    fn complete(&self, _locked: &mut Pending, seq: u64) {
+        if !self.has_finished(seq) {
+            self.completed.store(seq, Ordering::Release);
+        }
+    }
+
+    #[inline(never)]
+    fn confirm_with_upstream(self: &Arc<Self>, seq: u64) {
         let mut over = Frontier::default();
         over.include(self, seq);
         let mut grew = true;
@@ -342,40 +406,34 @@ impl Queue {
             }
         }
         // Only when every watch has been read may another thread take any of this as finished.
-        for point in over.points() {
-            point.queue.read_watches(point.seq);
+        for Point { queue, seq } in over.points() {
+            queue.read_watches(&mut lock(&queue.pending), *seq);
         }
         for Point { queue, seq } in over.points() {
-            let upstream = &mut lock(&queue.pending).upstream;
-            while upstream.pop_front_if(|(at, _)| *at <= *seq).is_some() {}
-            queue.completed.fetch_max(*seq, Ordering::AcqRel);
+            let pending = &mut *lock(&queue.pending);
+            let is_over = |(at, _): &mut (u64, Point)| *at <= *seq;
+            while pending.upstream.pop_front_if(is_over).is_some() {}
+            queue.complete(pending, *seq);
         }
     }
 
-    fn read_watches(&self, through: u64) {
-        let watched = &mut lock(&self.pending).watched;
-        let mut last = None;
-        while let Some((seq, watching)) = watched.pop_front_if(|(seq, _)| *seq <= through) {
-            last = Some(seq);
-            let Some(error) = watching.outcome() else {
-                continue;
-            };
-            // A graph's record does not say which of its replays in flight wrote it.
-            let suspects = watched
-                .iter()
-                .filter(|w| w.1.shares_watches_with(&watching));
+    #[inline(never)]
+    fn read_watches(&self, pending: &mut Pending, through: u64) {
+        let last = pending.watched.retire(through, |failure: Failure| {
             let lineage = &mut tracker().lineage;
-            for failed in suspects.map(|(seq, _)| *seq).chain([seq]) {
-                lineage.fail(self.id, failed, &error);
+            for failed in failure.suspects.into_iter().chain([failure.seq]) {
+                lineage.fail(self.id, failed, &failure.error);
             }
-            self.reports.add(Some((self.id, seq)), error);
-        }
+            self.reports
+                .add(Some((self.id, failure.seq)), failure.error);
+        });
         if let Some(seq) = last {
             tracker().lineage.settle(self.id, seq);
         }
     }
 
     /// Returns, once, the first panic among the operations up to `seq`, which are confirmed.
+    #[inline]
     pub(crate) fn report(&self, seq: u64) -> Result<()> {
         self.reports.take_through(self.id, seq).map_or(Ok(()), Err)
     }

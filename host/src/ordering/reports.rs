@@ -91,6 +91,7 @@ impl Reports {
         self.take(|_| Some(None))
     }
 
+    #[inline]
     pub(super) fn take_through(&self, queue: QueueId, seq: u64) -> Option<Error> {
         self.take(|_| Some(Some((queue, seq))))
     }
@@ -100,11 +101,15 @@ impl Reports {
         self.take(|waiting| Some(waiting.iter().find(|r| r.error.is_same(error))?.origin));
     }
 
-    /// Removes the reports within the point that `choose` gives, and returns the first.
+    #[inline]
     fn take(&self, choose: impl FnOnce(&[Report]) -> Option<Origin>) -> Option<Error> {
-        if !self.any_waiting.load(Ordering::Acquire) {
-            return None;
-        }
+        let any_waiting = self.any_waiting.load(Ordering::Acquire);
+        any_waiting.then(|| self.remove(choose))?
+    }
+
+    /// Removes the reports within the point that `choose` gives, and returns the first.
+    #[cold]
+    fn remove(&self, choose: impl FnOnce(&[Report]) -> Option<Origin>) -> Option<Error> {
         let waiting = &mut lock(&self.lists).waiting;
         let point = choose(waiting)?;
         let taken = waiting.extract_if(.., |report| report.is_within(point));

@@ -4,8 +4,8 @@ use std::borrow::Borrow;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::history::History;
-use super::lineage::Lineage;
-use super::{Extent, Frontier, Mode, Queue, Slot, Touch};
+use super::lineage::{Lineage, any_launch_has_panicked};
+use super::{Extent, Frontier, Mode, Queue, QueueId, Slot, Touch};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -16,6 +16,7 @@ const MARKS_AFTER_HANDOFF: u8 = 8;
 static TRACKER: Mutex<Tracker> = Mutex::new(Tracker {
     records: Vec::new(),
     vacant: Vec::new(),
+    loans: Vec::new(),
     lineage: Lineage::new(),
 });
 
@@ -37,30 +38,82 @@ struct Record {
 pub(super) struct Tracker {
     records: Vec<Record>,
     vacant: Vec<Slot>,
+    /// What other libraries are queueing work on just now.
+    loans: Vec<Touch>,
     pub(super) lineage: Lineage,
 }
 
 impl Tracker {
-    /// Enters an operation, and adds to `waits` what it must follow and `is_ordered` denies.
-    /// Returns whether to record an event after it. On an error nothing is entered.
-    #[inline]
-    pub(super) fn enter(
+    /// Enters an operation that uses each range as its queue did before, and waits for nothing.
+    /// If this returns false, the operation must go through `admit` and `enter`.
+    #[inline(always)]
+    pub(super) fn repeats(
         &mut self,
         (queue, seq): (&Arc<Queue>, u64),
         touches: &[impl Borrow<Touch>],
-        watched: bool,
-        is_ordered: impl Fn(&Queue, u64) -> bool,
-        waits: &mut Frontier,
-    ) -> Result<bool> {
-        let touches = touches.iter().map(|touch| *touch.borrow());
-        for touch in touches.clone() {
+        unborrowed: bool,
+    ) -> bool {
+        if unborrowed && !self.loans.is_empty() {
+            return false;
+        }
+        // No history may name an operation that `admit` then refuses.
+        for touch in touches {
+            let record = &self.records[touch.borrow().slot];
+            if record.host_guards > 0 || record.marks_due > 0 {
+                return false;
+            }
+        }
+        for touch in touches {
+            let &Touch { slot, extent, mode } = touch.borrow();
+            if !self.records[slot].history.repeat(queue, seq, extent, mode) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Refuses an operation on memory that the host or another library is using.
+    pub(super) fn admit(&self, touches: &[impl Borrow<Touch>], unborrowed: bool) -> Result<()> {
+        for touch in touches.iter().map(|touch| *touch.borrow()) {
             let record = &self.records[touch.slot];
             if record.host_guards > 0 && (record.host_writes || touch.mode.writes()) {
                 return Err(held_by_host());
             }
+            if unborrowed {
+                self.check_not_lent(touch)?;
+            }
         }
+        Ok(())
+    }
+
+    fn check_not_lent(&self, touch: Touch) -> Result<()> {
+        match self.loans.iter().any(|loan| loan.conflicts_with(touch)) {
+            false => Ok(()),
+            true => Err(Error::invalid_input(
+                "the buffer is lent to another library: let `Stream::lend` return first",
+            )),
+        }
+    }
+
+    /// Notes what an entered operation depends on, and which one it is if it can panic.
+    #[inline(always)]
+    pub(super) fn log(&mut self, watched: Option<(QueueId, u64)>, touches: &[impl Borrow<Touch>]) {
+        let touches = touches.iter().map(|touch| *touch.borrow());
+        self.lineage.record(watched, touches);
+    }
+
+    /// Enters an operation, and adds to `waits` what it must follow and `is_ordered` denies.
+    /// Returns whether to record an event after it.
+    pub(super) fn enter(
+        &mut self,
+        (queue, seq): (&Arc<Queue>, u64),
+        touches: &[impl Borrow<Touch>],
+        is_ordered: impl Fn(&Queue, u64) -> bool,
+        waits: &mut Frontier,
+    ) -> bool {
+        let touches = touches.iter().map(|touch| *touch.borrow());
         let mut mark = false;
-        for touch in touches.clone().filter(|touch| !touch.extent.is_empty()) {
+        for touch in touches.filter(|touch| !touch.extent.is_empty()) {
             let Record {
                 history, marks_due, ..
             } = &mut self.records[touch.slot];
@@ -77,9 +130,7 @@ impl Tracker {
                 mark = true;
             }
         }
-        self.lineage
-            .record(watched.then_some((queue.id(), seq)), touches);
-        Ok(mark)
+        mark
     }
 }
 
@@ -88,6 +139,26 @@ fn held_by_host() -> Error {
     Error::invalid_input(
         "the host is using this buffer: drop the guard from its `read` or `write` first",
     )
+}
+
+/// While it lives, conflicting uses that no borrow rules out are refused: a graph's replay, and
+/// the host's view of atomics.
+pub(crate) struct Loan(Touch);
+
+impl Loan {
+    pub(crate) fn new(touch: Touch) -> Self {
+        tracker().loans.push(touch);
+        Self(touch)
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let loans = &mut tracker().loans;
+        if let Some(index) = loans.iter().position(|&loan| loan == self.0) {
+            loans.swap_remove(index);
+        }
+    }
 }
 
 /// An allocation's place in the tracker.
@@ -121,6 +192,7 @@ impl Resource {
 
     /// The panic that spoils these bytes. Their writers must have been waited for.
     pub(crate) fn spoiled_by(&self, extent: Extent) -> Option<Error> {
+        any_launch_has_panicked().then_some(())?;
         tracker().lineage.verdict(&self.touch(extent, Mode::Read))
     }
 
@@ -132,9 +204,10 @@ impl Resource {
 
     /// Keeps conflicting operations away until [`Self::release_from_host`], and returns those
     /// that the host must wait for first.
-    pub(crate) fn claim_for_host(&self, mode: Mode, only_borrow: bool) -> Frontier {
-        let mut frontier = Frontier::default();
-        let record = &mut tracker().records[self.0];
+    pub(crate) fn claim_for_host(&self, mode: Mode, only_borrow: bool) -> Result<Frontier> {
+        let (mut frontier, mut tracker) = (Frontier::default(), tracker());
+        tracker.check_not_lent(self.touch(Extent::ALL, mode))?;
+        let record = &mut tracker.records[self.0];
         // Any guard that is still counted beside the only borrow was forgotten.
         let others = if only_borrow { 0 } else { record.host_guards };
         record.host_guards = others.saturating_add(1);
@@ -143,7 +216,7 @@ impl Resource {
         if !frontier.points().is_empty() {
             record.marks_due = MARKS_AFTER_HANDOFF;
         }
-        frontier
+        Ok(frontier)
     }
 
     pub(crate) fn release_from_host(&self) {

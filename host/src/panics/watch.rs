@@ -199,15 +199,22 @@ pub(crate) struct Watch {
 
 impl Watch {
     /// The kernel's hidden parameter.
+    #[inline]
     pub(crate) fn address(&self) -> u64 {
         self.slot.state
     }
 
     /// The panic of a launch that is over, once. Later replays of a graph that are already queued
     /// record nothing, and must be taken to have failed too.
+    #[inline]
     pub(crate) fn finish(&self, kernel: &str) -> Option<KernelPanic> {
-        let written = self.slot.written();
-        if written.load(Ordering::Relaxed) == 0 || written.swap(0, Ordering::Acquire) == 0 {
+        let is_written = self.slot.written().load(Ordering::Relaxed) != 0;
+        is_written.then(|| self.take_panic(kernel))?
+    }
+
+    #[cold]
+    fn take_panic(&self, kernel: &str) -> Option<KernelPanic> {
+        if self.slot.written().swap(0, Ordering::Acquire) == 0 {
             return None;
         }
         // SAFETY: the device has finished the record, and writes no other until it is armed again.

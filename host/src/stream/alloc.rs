@@ -60,7 +60,7 @@ impl Stream {
         let allocation = match self.try_alloc(bytes) {
             // Frees that are still queued on other streams may make room.
             Err(error) if is_full(&error) => {
-                self.device.trim_memory()?;
+                self.device.trim_pool()?;
                 self.try_alloc(bytes)
             }
             first => first,

@@ -4,14 +4,14 @@ use super::{Stream, Work, check_lengths};
 use crate::driver::{Copy2d, Fill, Transfer, code};
 use crate::memory::{Backing, Buffer, DynBuffer, Slice, Span};
 use crate::ordering::Mode;
-use crate::{DeviceCopy, Error, Result, Zeroable};
+use crate::{Device, DeviceCopy, Error, Result, Zeroable};
 
 /// The largest pitch that the driver takes, in bytes.
 const MOST_PITCH: usize = i32::MAX as usize;
 
 /// The shape of a [2-D copy](Stream::copy_2d), in elements. To start elsewhere than at a matrix's
 /// corner, slice it from that element on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Rows {
     /// How many rows to copy.
     pub count: usize,
@@ -48,6 +48,7 @@ impl Rows {
 impl Stream {
     /// Queues a copy between two buffers of the same length. Either may be a
     /// [`HostBuffer`](crate::HostBuffer), or belong to another GPU or context.
+    #[inline]
     pub fn copy<T: DeviceCopy>(&self, from: &Slice<T>, to: &mut Slice<T>) -> Result<()> {
         check_lengths(from.len(), to.len())?;
         self.copy_span(from.span(), to.span())
@@ -126,10 +127,19 @@ impl Stream {
         }
     }
 
+    #[inline(always)]
     fn route(&self, from: &Span, to: &Span) -> Result<Transfer> {
+        match *from.device() == self.device && *to.device() == self.device {
+            true => Ok(within_device(from, to)),
+            false => self.route_between_devices(from, to),
+        }
+    }
+
+    #[inline(never)]
+    fn route_between_devices(&self, from: &Span, to: &Span) -> Result<Transfer> {
         let (source, target) = (from.device(), to.device());
-        let near = |span: &Span| self.device.shares_machine_with(span.device().context());
-        if !(near(from) && near(to)) {
+        let near = |device: &Device| self.device.shares_machine_with(device.context());
+        if !(near(source) && near(target)) {
             return Err(Error::invalid_input(
                 "a buffer of this copy is on another machine than the stream, as each emulator \
                  is: copy it through the host",
@@ -140,7 +150,7 @@ impl Stream {
         Ok(match (from_host, to_host) {
             (Some(from), None) if *target == self.device => Transfer::ToDevice { from, to },
             (None, Some(to)) if *source == self.device => Transfer::ToHost { from, to },
-            (None, None) if *source != self.device || *target != self.device => Transfer::Peer {
+            (None, None) => Transfer::Peer {
                 from,
                 from_context: source.context_handle(),
                 to,
@@ -250,6 +260,17 @@ impl Stream {
                  use that one's stream, or `copy` the buffer over",
             )),
         }
+    }
+}
+
+#[inline(always)]
+fn within_device(from: &Span, to: &Span) -> Transfer {
+    let (from_host, to_host) = (from.pinned_address(), to.pinned_address());
+    let (from, to) = (from.address(), to.address());
+    match (from_host, to_host) {
+        (Some(from), None) => Transfer::ToDevice { from, to },
+        (None, Some(to)) => Transfer::ToHost { from, to },
+        _ => Transfer::OnDevice { from, to },
     }
 }
 

@@ -47,7 +47,7 @@ impl Stream {
             ));
         }
         let operation = Operation {
-            after: Some(event.point.clone()),
+            after: Some(&event.point),
             ..Operation::<Touch>::on(&[])
         };
         self.submit_now(operation, |stream| {

@@ -6,9 +6,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use super::{Stream, StreamCore};
-use crate::driver::{DriverResult, GraphHandle};
+use crate::driver::{DevicePtr, DriverResult, GraphHandle};
 use crate::memory::{Access, Allocation};
 use crate::ordering::{Operation, Touch, WatchedKernel, Watching};
+use crate::panics::Watches;
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -34,13 +35,17 @@ pub(super) struct Recording {
 
 type Capture = Mutex<Option<Recording>>;
 
-/// Captures one operation.
+/// Captures one operation. A kernel that can panic gets a watch, which is the graph's for good.
+#[inline(never)]
 pub(super) fn record(
     capture: &Capture,
     accesses: &[Access<'_>],
-    watched: Option<WatchedKernel>,
-    enqueue: impl FnOnce() -> DriverResult<()>,
+    watched: Option<(&Watches, &'static str)>,
+    enqueue: impl FnOnce(Option<DevicePtr>) -> DriverResult<()>,
 ) -> Result<()> {
+    let watched = watched.map(|(all, name)| all.take().map(|watch| WatchedKernel { watch, name }));
+    let watched = watched.transpose()?;
+    let address = watched.as_ref().map(|kernel| kernel.watch.address());
     let mut capture = lock(capture);
     let recording = capture.as_mut().ok_or_else(capture_is_over)?;
     // Noted first: an operation that fails half way has left nodes that use its buffers.
@@ -53,7 +58,15 @@ pub(super) fn record(
         }
     }
     recording.watched.extend(watched);
-    Ok(enqueue()?)
+    Ok(enqueue(address)?)
+}
+
+#[cold]
+pub(super) fn refusal(action: &str) -> Error {
+    Error::invalid_input(format!(
+        "cannot {action} on a capturing stream, where nothing runs yet: a graph holds launches, \
+         fills, and `copy` between buffers (pinned ones, for the host's side)"
+    ))
 }
 
 fn capture_is_over() -> Error {
@@ -136,10 +149,16 @@ impl Graph {
     /// Queues a replay on the stream that captured it, ordered with all other uses of its buffers.
     ///
     /// A replay counts as one launch: a panic in it spoils all that it writes.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidInput`](crate::ErrorKind::InvalidInput) while a
+    /// [`HostBuffer`](crate::HostBuffer)'s guard or a [`Stream::lend`] conflicts with it.
     pub fn launch(&self) -> Result<()> {
         let can_panic = !self.watched.is_empty();
         let operation = Operation {
-            watching: can_panic.then(|| Watching::Graph(self.watched.clone())),
+            watching: can_panic.then_some(Watching::Graph(&self.watched)),
+            unborrowed: true,
             ..Operation::on(&self.touches)
         };
         // SAFETY: the graph keeps every buffer and module that it uses, and `touches` orders them.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::{Stream, Work};
 use crate::memory::{Access, Buffer, DynBuffer, HostBuffer, Slice, Span, View, ViewMut};
-use crate::ordering::Mode;
+use crate::ordering::{Loan, Mode};
 use crate::{DeviceCopy, Result};
 
 mod sealed {
@@ -95,8 +95,8 @@ impl Stream {
     /// `work` gets the raw stream (a `CUstream` or `cudaStream_t`) and the buffers' device
     /// addresses, with the device's context current. What it queues on that stream is ordered like
     /// a launch with the same borrows, and runs on the same partition. Neither the stream nor the
-    /// addresses may be used for work that is queued later or elsewhere. A graph needs no borrow,
-    /// so take care that none which uses these buffers is launched while `work` runs.
+    /// addresses may be used for work that is queued later or elsewhere. While `work` runs, a
+    /// graph whose uses conflict with these borrows refuses to launch.
     ///
     /// ```
     /// # use std::ffi::c_void;
@@ -130,6 +130,9 @@ impl Stream {
             Ok(span.access(mode))
         });
         let accesses = accesses.collect::<Result<Vec<_>>>()?;
+        // In a capture nothing runs yet, so there is nothing to keep a replay away from.
+        let running = accesses.iter().filter(|_| self.core.capture.is_none());
+        let _loans: Vec<_> = running.map(|access| Loan::new(access.touch)).collect();
         // Two operations, with no lock held between them: `work` may use this stream itself.
         self.submit(&accesses, Work::Other, |_| Ok(()))?;
         let _return = Return(self, &accesses);

@@ -11,6 +11,7 @@ mod transfer;
 use std::borrow::Borrow;
 use std::ffi::c_void;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -22,9 +23,9 @@ pub use lend::Lendable;
 pub(crate) use transfer::check_lengths;
 
 use crate::device::Context;
-use crate::driver::{DriverResult, StreamHandle};
+use crate::driver::{DevicePtr, DriverResult, StreamHandle};
 use crate::memory::Access;
-use crate::ordering::{Operation, Queue, Touch, WatchedKernel, Watching};
+use crate::ordering::{Operation, Queue, Touch, Watching};
 use crate::sync::Backoff;
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -136,10 +137,9 @@ impl Drop for StreamCore {
     }
 }
 
-/// What kind of work is submitted.
+/// What kind of work is submitted, if not a launch.
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Work {
-    /// A launch, with its watch if it can panic.
-    Kernel(Option<WatchedKernel>),
     /// A copy or a fill. Its last access is its destination.
     Transfer,
     Other,
@@ -249,6 +249,7 @@ impl Stream {
     }
 
     /// Waits for all work queued so far, and returns the number of the last.
+    #[inline]
     fn drain(&self) -> Result<u64> {
         let seq = self.core.queue.submitted();
         self.device.driver().stream_synchronize(self.core.handle)?;
@@ -256,6 +257,7 @@ impl Stream {
         Ok(seq)
     }
 
+    #[inline]
     fn report(&self, seq: u64) -> Result<()> {
         self.core.queue.report(seq)?;
         match self.is_default() {
@@ -269,45 +271,61 @@ impl Stream {
         }
     }
 
+    #[inline]
     fn is_default(&self) -> bool {
         Arc::ptr_eq(&self.core, self.device.default_core())
     }
 
     /// Whether the device has a stream other than this one and the default one.
+    #[inline]
     fn has_neighbours(&self) -> bool {
         self.core.context.queue_count() > if self.is_default() { 1 } else { 2 }
     }
 
     /// Orders work after what conflicts with `accesses`, then has `enqueue` give it to the driver.
     /// In a capture, it notes the accesses for each replay instead.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn submit(
         &self,
         accesses: &[Access<'_>],
         work: Work,
         enqueue: impl FnOnce(StreamHandle) -> DriverResult<()>,
     ) -> Result<()> {
-        let (watched, transfer) = match work {
-            Work::Kernel(watched) => (watched, false),
-            Work::Transfer => (None, true),
-            Work::Other => (None, false),
-        };
         if let Some(capture) = &self.core.capture {
-            return graph::record(capture, accesses, watched, || enqueue(self.core.handle));
+            return graph::record(capture, accesses, None, |_| enqueue(self.core.handle));
         }
-        let prepared = accesses
-            .last()
-            .filter(|_| transfer && self.has_neighbours());
+        let prepares = work == Work::Transfer && self.has_neighbours();
         let operation = Operation {
-            watching: watched.map(Watching::Launch),
-            prepares: prepared.map(|access| access.touch),
+            prepares: accesses.last().filter(|_| prepares).map(|last| last.touch),
             ..Operation::on(accesses)
         };
         self.submit_now(operation, enqueue)
     }
 
+    /// Like `submit`, for a kernel. If it can panic, it is named, and `enqueue` gets its watch.
+    #[inline(always)]
+    pub(crate) fn submit_launch(
+        &self,
+        accesses: &[Access<'_>],
+        watched: Option<&'static str>,
+        enqueue: impl FnOnce(StreamHandle, Option<DevicePtr>) -> DriverResult<()>,
+    ) -> Result<()> {
+        let (core, watches) = (&*self.core, self.device.watches());
+        let enqueue = |watch| enqueue(core.handle, watch);
+        if let Some(capture) = &core.capture {
+            let watched = watched.map(|name| (watches, name));
+            return graph::record(capture, accesses, watched, enqueue);
+        }
+        let operation = Operation {
+            watching: watched.map(|name| Watching::Launch(watches, name)),
+            ..Operation::on(accesses)
+        };
+        let target = (&*core.context, core.handle);
+        core.queue.submit(target, operation, enqueue)
+    }
+
     /// Like `submit`, for a stream that is not capturing.
-    #[inline]
+    #[inline(always)]
     fn submit_now<T>(
         &self,
         operation: Operation<'_, impl Borrow<Touch>>,
@@ -316,17 +334,30 @@ impl Stream {
         let core = &*self.core;
         let target = (&*core.context, core.handle);
         core.queue
-            .submit(target, operation, || enqueue(core.handle))
+            .submit(target, operation, |_| enqueue(core.handle))
     }
 
+    #[inline]
     fn refuse_in_capture(&self, action: &str) -> Result<()> {
         match self.core.capture {
             None => Ok(()),
-            Some(_) => Err(Error::invalid_input(format!(
-                "cannot {action} on a capturing stream, where nothing runs yet: a graph holds \
-                 launches, fills, and `copy` between buffers (pinned ones, for the host's side)"
-            ))),
+            Some(_) => Err(graph::refusal(action)),
         }
+    }
+}
+
+/// Streams are equal when one is a clone of the other.
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.core, &other.core)
+    }
+}
+
+impl Eq for Stream {}
+
+impl Hash for Stream {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.core).hash(state);
     }
 }
 

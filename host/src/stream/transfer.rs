@@ -8,7 +8,7 @@ use super::Stream;
 use crate::driver::Transfer;
 use crate::frozen::freeze;
 use crate::memory::{Buffer, DType, Destination, DynBuffer, Source, Span, TOKEN, byte_size};
-use crate::ordering::{Extent, Mode, Operation, Resource, Touch};
+use crate::ordering::{Extent, Mode, Operation, Resource, Touch, any_launch_has_panicked};
 use crate::{Device, DeviceCopy, Error, ErrorKind, Result};
 
 impl Stream {
@@ -102,25 +102,49 @@ impl Stream {
     /// `to` has room for the span, and nothing else uses it during the call.
     unsafe fn download(&self, from: &Span, to: *mut u8) -> Result<()> {
         self.refuse_in_capture("copy to ordinary host memory")?;
+        if !any_launch_has_panicked() {
+            let touches = [from.access(Mode::Read).touch];
+            // SAFETY: the caller's promise.
+            let seq = unsafe { self.copy_to_host(from, to, &touches)? };
+            if !any_launch_has_panicked() {
+                return self.report(seq);
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.download_with_verdict(from, to) }
+    }
+
+    /// # Safety
+    /// As for `download`.
+    #[inline(never)]
+    unsafe fn download_with_verdict(&self, from: &Span, to: *mut u8) -> Result<()> {
         // The host's copy is tracked as a buffer is, so the verdict is on the very bytes it got.
         let copy = Resource::new();
         let touches = [
             from.access(Mode::Read).touch,
             copy.touch(Extent::ALL, Mode::Overwrite),
         ];
+        // SAFETY: the caller's promise.
+        let seq = unsafe { self.copy_to_host(from, to, &touches)? };
+        match copy.spoiled_by(Extent::ALL) {
+            Some(cause) => Err(self.device.spoiled(cause)),
+            None => self.report(seq),
+        }
+    }
+
+    /// # Safety
+    /// As for `download`.
+    #[inline]
+    unsafe fn copy_to_host(&self, from: &Span, to: *mut u8, touches: &[Touch]) -> Result<u64> {
         let transfer = Transfer::ToHost {
             from: from.address(),
             to,
         };
         // SAFETY: the caller's promise.
-        let copied = unsafe { self.copy_and_wait(from, Mode::Read, &touches, transfer) };
+        let copied = unsafe { self.copy_and_wait(from, Mode::Read, touches, transfer) };
         // By a cast, or by reuse of memory, these bytes may once have been another type's padding.
         freeze(to);
-        let seq = copied?;
-        match copy.spoiled_by(Extent::ALL) {
-            Some(cause) => Err(self.device.spoiled(cause)),
-            None => self.report(seq),
-        }
+        copied
     }
 
     /// Returns the number of the last operation that it waited for.
@@ -165,11 +189,16 @@ impl Device {
     }
 }
 
+#[inline]
 pub(crate) fn check_lengths(from: usize, to: usize) -> Result<()> {
+    #[cold]
+    fn unequal(from: usize, to: usize) -> Error {
+        Error::invalid_input(format!(
+            "cannot copy {from} elements into {to}: the lengths must be equal, so slice the longer"
+        ))
+    }
     match from == to {
         true => Ok(()),
-        false => Err(Error::invalid_input(format!(
-            "cannot copy {from} elements into {to}: the lengths must be equal, so slice the longer"
-        ))),
+        false => Err(unequal(from, to)),
     }
 }

@@ -1,5 +1,7 @@
 //! Buffers with a shape, for the kernel's matrix parameters.
 
+use std::marker::PhantomData;
+
 use olivine_device::output::Owner;
 use olivine_device::{Matrix, OutputRows, OutputTiles};
 
@@ -21,7 +23,7 @@ pub struct MatrixRef<'a, T: DeviceCopy> {
 
 /// A mutably borrowed buffer as a row-major matrix, from [`Slice::as_matrix_mut`].
 #[derive(Debug)]
-pub struct MatrixMut<'a, T: DeviceCopy>(MatrixRef<'a, T>);
+pub struct MatrixMut<'a, T: DeviceCopy>(MatrixRef<'a, T>, PhantomData<&'a mut T>);
 
 impl<T: DeviceCopy> Slice<T> {
     /// The argument for a kernel's `Matrix`. The launch checks that the shape fits the length.
@@ -36,7 +38,7 @@ impl<T: DeviceCopy> Slice<T> {
     /// The argument for a kernel's `OutputRows` or `OutputTiles`. The launch checks that the shape
     /// fits the length, and that the grid has a thread for every tile.
     pub fn as_matrix_mut(&mut self, rows: usize, columns: usize) -> MatrixMut<'_, T> {
-        MatrixMut(self.as_matrix(rows, columns))
+        MatrixMut(self.as_matrix(rows, columns), PhantomData)
     }
 }
 

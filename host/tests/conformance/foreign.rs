@@ -1,7 +1,9 @@
 //! Lending streams and buffers to other libraries, and borrowing theirs.
 
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use olivine::Buffer;
 
@@ -10,6 +12,9 @@ use crate::harness::*;
 on_both_back_ends!(
     lent_work_is_ordered_like_a_launch,
     lent_work_can_be_captured,
+    a_loan_keeps_conflicting_replays_away,
+    a_loan_keeps_the_host_off_atomics,
+    a_loan_ends_when_the_library_unwinds,
     borrowed_memory_is_released_after_its_work,
     a_borrowed_stream_is_not_destroyed,
 );
@@ -56,6 +61,57 @@ fn lent_work_can_be_captured(device: &Device) -> Result<()> {
     drop(input);
     graph.launch()?;
     graph.launch()?;
+    assert_eq!(device.dtoh_copy(&sums)?, [0, 2, 4, 6]);
+    Ok(())
+}
+
+/// A graph holds no borrow, so it could otherwise run in the middle of the library's work.
+fn a_loan_keeps_conflicting_replays_away(device: &Device) -> Result<()> {
+    let (kernels, lent, other) = (Kernels::load(device)?, device.stream()?, device.stream()?);
+    let (mut input, mut sums) = (device.htod_copy(&iota(8))?, device.alloc_zeros(4)?);
+    let mut copy = device.alloc(8)?;
+    let reads_input = other.capture(|on| on.copy(&input, &mut copy))?;
+    let writes_tail = other.capture(|on| on.fill(&mut input.slice_mut(4..)?, 9))?;
+    let writes_input = other.capture(|on| on.fill(&mut input, 7))?;
+    let reads_sums = other.capture(|on| on.copy(&sums, &mut *copy.slice_mut(..4)?))?;
+    // A first replay, so that the next only repeats it.
+    reads_sums.launch()?;
+
+    lent.lend((&input.slice(..4)?, &mut sums), |raw, (input, sums)| {
+        for graph in [&writes_input, &reads_sums] {
+            assert_refused(graph.launch(), ErrorKind::InvalidInput, &["lent"]);
+        }
+        writes_tail.launch()?;
+        reads_input.launch()?;
+        foreign_add(&kernels, &lent, raw, input, sums)
+    })??;
+    writes_input.launch()?;
+    reads_sums.launch()?;
+    assert_eq!(device.dtoh_copy(&copy)?, [0, 1, 2, 3, 9, 9, 9, 9]);
+    Ok(())
+}
+
+fn a_loan_keeps_the_host_off_atomics(device: &Device) -> Result<()> {
+    let counters = device.alloc_pinned::<AtomicU32>(1)?;
+    device.stream()?.lend(&counters, |_, _| {
+        assert_refused(counters.read(), ErrorKind::InvalidInput, &["lent"]);
+    })?;
+    counters.read().map(drop)
+}
+
+fn a_loan_ends_when_the_library_unwinds(device: &Device) -> Result<()> {
+    let (kernels, lent, other) = (Kernels::load(device)?, device.stream()?, device.stream()?);
+    let (input, mut sums) = (device.htod_copy(&iota(4))?, device.alloc_zeros(4)?);
+    let doubles = other.capture(|on| kernels.affine(on, &mut sums, 2, 0))?;
+    let unwound = catch_unwind(AssertUnwindSafe(|| {
+        lent.lend((&input, &mut sums), |raw, (input, sums)| {
+            foreign_add(&kernels, &lent, raw, input, sums).unwrap();
+            resume_unwind(Box::new(()))
+        })
+    }));
+    assert!(unwound.is_err() && !device.is_current());
+    drop(input);
+    doubles.launch()?;
     assert_eq!(device.dtoh_copy(&sums)?, [0, 2, 4, 6]);
     Ok(())
 }

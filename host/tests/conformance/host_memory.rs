@@ -11,6 +11,7 @@ on_both_back_ends!(
     rewriting_after_an_upload_waits_for_it,
     reading_after_a_download_waits_for_it,
     dropping_waits_for_the_copy,
+    dropped_pinned_memory_is_reused_and_zeroed,
     guards_keep_graphs_away,
     forgotten_guards_are_harmless,
     atomics_are_not_shared_with_running_work,
@@ -79,6 +80,33 @@ fn dropping_waits_for_the_copy(device: &Device) -> Result<()> {
         drop(host);
         let _likely_in_its_place = each_kind(device, &[u32::MAX; 256])?;
         assert_eq!(stream.dtoh_copy(&buffer)?, iota(256));
+    }
+    Ok(())
+}
+
+fn dropped_pinned_memory_is_reused_and_zeroed(device: &Device) -> Result<()> {
+    let cached = || device.memory_info().map(|info| info.cached_pinned);
+    device.trim_memory()?;
+    let first = device.pinned_copy(&iota(1024))?;
+    let address = first.device_ptr();
+    drop(first);
+    assert_eq!(cached()?, 4096);
+
+    let second = device.alloc_pinned::<u64>(512)?;
+    assert_eq!((second.device_ptr(), cached()?), (address, 0));
+    assert_eq!(*second.read()?, [0; 512]);
+    drop(second);
+    device.trim_memory()?;
+    assert_eq!(cached()?, 0);
+    Ok(())
+}
+
+#[test]
+fn at_most_256_mib_stay_pinned() -> Result<()> {
+    let device = Device::emulator()?;
+    for (dropped, cached) in [(100, 100), (120, 220), (60, 180), (257, 180)] {
+        drop(device.alloc_pinned::<u8>(dropped << 20)?);
+        assert_eq!(device.memory_info()?.cached_pinned, cached << 20);
     }
     Ok(())
 }

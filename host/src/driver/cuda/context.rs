@@ -11,44 +11,59 @@ const LAST_DEFAULT_STREAM: usize = 2;
 
 impl Cuda {
     /// Runs `call` with `context` current, then puts back what the thread had.
-    #[inline]
+    #[inline(always)]
     pub(super) fn within<T>(
         &self,
         context: ContextHandle,
         call: impl FnOnce(&Api) -> DriverResult<T>,
     ) -> DriverResult<T> {
-        let api = self.api;
-        // SAFETY: the out pointer is valid.
-        let current = output(null_mut(), |current| unsafe {
-            api.cuCtxGetCurrent(current)
-        })?;
-        if current == context.as_raw() {
-            return call(api);
-        }
-        // SAFETY: a handle is live until its unsafe destroy call.
-        unsafe { api.cuCtxPushCurrent_v2(context.as_raw())? };
-        let result = call(api);
-        // The pop fails only after a fault, which the next call reports. Returning its error
-        // would lose a handle that `call` made.
-        let _ = self.pop_context();
-        result
+        self.within_if(true, context, call)
     }
 
     /// Like `within`, for the calls on a stream whose cost counts. Changing the context takes 2%
     /// of a launch's time, and CUDA 13 finds the context from the stream. That is observed,
     /// not documented: `calls_leave_the_current_context_alone` tests it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn on_stream<T>(
         &self,
         stream: StreamHandle,
         call: impl FnOnce(&Api) -> DriverResult<T>,
     ) -> DriverResult<T> {
-        match self.system.version >= 13000 && stream.id > LAST_DEFAULT_STREAM {
-            true => call(self.api),
-            false => self.within(stream.context, call),
-        }
+        let finds_context = self.system.version >= 13000 && stream.id > LAST_DEFAULT_STREAM;
+        self.within_if(!finds_context, stream.context, call)
     }
 
+    #[inline(always)]
+    fn within_if<T>(
+        &self,
+        needed: bool,
+        context: ContextHandle,
+        call: impl FnOnce(&Api) -> DriverResult<T>,
+    ) -> DriverResult<T> {
+        let pushed = needed && self.push_unless_current(context)?;
+        let result = call(self.api);
+        if pushed {
+            // The pop fails only after a fault, which the next call reports. Returning its error
+            // would lose a handle that `call` made.
+            let _ = self.pop_context();
+        }
+        result
+    }
+
+    #[inline(never)]
+    fn push_unless_current(&self, context: ContextHandle) -> DriverResult<bool> {
+        // SAFETY: the out pointer is valid, and a handle is live until its unsafe destroy call.
+        unsafe {
+            let current = output(null_mut(), |current| self.api.cuCtxGetCurrent(current))?;
+            if current == context.as_raw() {
+                return Ok(false);
+            }
+            self.api.cuCtxPushCurrent_v2(context.as_raw())?;
+        }
+        Ok(true)
+    }
+
+    #[inline(never)]
     fn pop_context(&self) -> DriverResult<usize> {
         // SAFETY: the out pointer is valid.
         new_handle(|popped| unsafe { self.api.cuCtxPopCurrent_v2(popped) })

@@ -230,8 +230,12 @@ impl ModuleCalls for Cuda {
 
 /// # Safety
 /// As for [`ModuleCalls::launch`].
-#[inline]
+#[inline(always)]
 unsafe fn launch_packed(api: &Api, stream: StreamHandle, launch: &Launch<'_>) -> DriverResult<()> {
+    if !launch.param_offsets.is_empty() {
+        // SAFETY: the caller's promise.
+        return unsafe { launch_scattered(api, stream, launch) };
+    }
     let mut size = launch.params.len();
     let mut packed: [Raw; 5] = [
         without_provenance_mut(abi::CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT),
@@ -240,15 +244,39 @@ unsafe fn launch_packed(api: &Api, stream: StreamHandle, launch: &Launch<'_>) ->
         (&raw mut size).cast(),
         without_provenance_mut(abi::CU_LAUNCH_PARAM_END_AS_INT),
     ];
+    let extra = match size {
+        0 => null_mut(),
+        _ => packed.as_mut_ptr(),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { launch_with(api, stream, launch, null_mut(), extra) }
+}
+
+/// # Safety
+/// As for [`ModuleCalls::launch`].
+#[cold]
+unsafe fn launch_scattered(
+    api: &Api,
+    stream: StreamHandle,
+    launch: &Launch<'_>,
+) -> DriverResult<()> {
     let start = |&offset: &usize| launch.params[offset..].as_ptr().cast_mut().cast();
     let mut each: Vec<Raw> = launch.param_offsets.iter().map(start).collect();
-    let (each, extra) = match (launch.params.is_empty(), each.is_empty()) {
-        (true, _) => (null_mut(), null_mut()),
-        (false, true) => (null_mut(), packed.as_mut_ptr()),
-        (false, false) => (each.as_mut_ptr(), null_mut()),
-    };
-    let (function, stream) = (launch.function.as_raw(), stream.as_raw());
+    // SAFETY: the caller's promise.
+    unsafe { launch_with(api, stream, launch, each.as_mut_ptr(), null_mut()) }
+}
 
+/// # Safety
+/// As for [`ModuleCalls::launch`], with the parameters in `each` or in `extra`.
+#[inline(always)]
+unsafe fn launch_with(
+    api: &Api,
+    stream: StreamHandle,
+    launch: &Launch<'_>,
+    each: *mut Raw,
+    extra: *mut Raw,
+) -> DriverResult<()> {
+    let (function, stream) = (launch.function.as_raw(), stream.as_raw());
     if launch.cluster.is_none() && !launch.cooperative {
         let ([gx, gy, gz], [bx, by, bz], shared) = (launch.grid, launch.block, launch.shared_bytes);
         // SAFETY: the caller vouches for the kernel; the parameters are only read, during the call.
