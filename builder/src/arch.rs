@@ -86,6 +86,11 @@ impl Arch {
         self.suffix.is_some()
     }
 
+    /// Such as `compute_90a`.
+    pub(crate) fn virtual_name(self) -> String {
+        self.to_string().replace("sm_", "compute_")
+    }
+
     /// The PTX version to write, times ten.
     pub(crate) fn ptx_version(self) -> u32 {
         let known = KNOWN.iter().find(|row| row.0 == self.number);

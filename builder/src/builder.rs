@@ -18,6 +18,8 @@ pub enum Backend {
     /// LLVM's own NVPTX back end, which comes with rustc.
     #[default]
     Llvm,
+    /// NVIDIA's libNVVM and libdevice, from a CUDA toolkit of version 13.0 or later.
+    Nvvm,
 }
 
 impl FromStr for Backend {
@@ -26,8 +28,9 @@ impl FromStr for Backend {
     fn from_str(text: &str) -> Result<Self, Error> {
         match text.trim().to_ascii_lowercase().as_str() {
             "llvm" => Ok(Self::Llvm),
+            "nvvm" => Ok(Self::Nvvm),
             _ => Err(Error::Option(format!(
-                "unknown back end `{text}`; choose `llvm`"
+                "unknown back end `{text}`; choose `llvm` or `nvvm`"
             ))),
         }
     }
@@ -37,6 +40,7 @@ impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Llvm => "llvm",
+            Self::Nvvm => "nvvm",
         })
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    Artifact, Builder,
+    Artifact, Backend, Builder,
     build_script::BuildScript,
     cargo::{self, Compilation, GeneratedPackage, KernelCrate},
     error::{Error, IoContext, Result},
@@ -33,6 +33,9 @@ fn build_with(builder: &Builder, toolchain: &Toolchain) -> Result<Artifact> {
     let script = BuildScript::current();
     let kernels = KernelCrate::locate(&builder.source, toolchain, script.as_ref())?;
     let llvm = llvm_library::choose(toolchain, builder.llvm_library.as_deref())?;
+    let nvvm = (builder.link.backend == Backend::Nvvm)
+        .then(toolchain::nvvm::find)
+        .transpose()?;
     let work_dir = work_dir(builder, script.as_ref())?;
     let sysroot = Sysroot::find_or_build(toolchain, &work_dir)?;
     clock.lap("toolchain");
@@ -57,6 +60,7 @@ fn build_with(builder: &Builder, toolchain: &Toolchain) -> Result<Artifact> {
     let job = Job {
         options,
         llvm,
+        nvvm,
         llvm_arguments: std::env::var("OLIVINE_LLVM_ARGS").unwrap_or_default(),
         name: compiled.name.clone(),
         crates: compiled.crates,

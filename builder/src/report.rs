@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     link,
-    toolchain::{Toolchain, cache_dir, llvm_library, ptxas, rust_src, sysroot::Sysroot},
+    toolchain::{self, Toolchain, cache_dir, llvm_library, ptxas, rust_src, sysroot::Sysroot},
 };
 
 /// One tool or library that the builder uses.
@@ -37,6 +37,11 @@ pub fn toolchain_report() -> Vec<Component> {
     report.push(Component {
         required: false,
         ..required("ptxas", ptxas.ok_or(advice.into()))
+    });
+    let nvvm = toolchain::nvvm::find().map(|files| files.library.display().to_string());
+    report.push(Component {
+        required: false,
+        ..required("libNVVM", nvvm.map_err(|error| error.to_string()))
     });
     report
 }

@@ -79,3 +79,48 @@ fn bad_input_is_named() {
     olivine_in(&folder, "build . -o k.ptx --arch pentium").failed(2, &["pentium", "sm_"]);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
+
+mod toolkit {
+    use super::*;
+
+    const CUBE_ROOT: &str = r#"#![no_std]
+unsafe extern "C" {
+    safe fn __nv_cbrtf(x: f32) -> f32;
+}
+
+#[olivine_device::kernel]
+pub fn cube_root(values: olivine_device::Output<f32>) {
+    values.into_iter().for_each(|(_, x)| *x = __nv_cbrtf(*x));
+}
+"#;
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn the_nvvm_back_end_links_libdevice() {
+        let folder = project(CUBE_ROOT);
+        olivine_in(&folder, "build mine -o k.ptx").failed(2, &["__nv_cbrtf"]);
+        for arch in ["sm_75", "sm_100"] {
+            let built = olivine_in(
+                &folder,
+                &format!("build mine -o {arch}.ptx --backend nvvm --arch {arch} --json"),
+            );
+            assert!(
+                built.json()["kernels"][0]["registers"].is_u64(),
+                "ptxas has not seen it"
+            );
+        }
+        let run = olivine_in(
+            &folder,
+            "check sm_75.ptx cube_root --grid 1 --block 32 --json slice:f32=-8,0,64",
+        );
+        assert_eq!(run.json()["args"][0], json!([-2.0, 0.0, 4.0]));
+
+        write(
+            &folder,
+            "mine/src/lib.rs",
+            CUBE_ROOT.replace("cbrtf", "cube_root"),
+        );
+        olivine_in(&folder, "build mine -o k.ptx --backend nvvm")
+            .failed(2, &["libdevice has no", "__nv_cube_root"]);
+    }
+}

@@ -50,20 +50,23 @@ fn the_ptx_has_the_instructions_that_make_it_fast() {
 }
 
 mod toolkit {
-    use olivine_build::{Arch, Builder};
+    use olivine_build::{Arch, Backend, Builder};
 
     use super::*;
+
+    fn build(backend: Backend) -> olivine_build::Artifact {
+        let kernels = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
+        Builder::new(kernels)
+            .arch(Arch::SM_90)
+            .backend(backend)
+            .build()
+            .unwrap()
+    }
 
     #[test]
     #[ignore = "needs the CUDA toolkit"]
     fn no_kernel_has_a_stack_or_spills() {
-        let builder = Builder::new(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels"));
-        let kernels = builder
-            .arch(Arch::SM_90)
-            .build()
-            .unwrap()
-            .resources()
-            .unwrap();
+        let kernels = build(Backend::Llvm).resources().unwrap();
         for case in CASES {
             let kernel = kernels
                 .iter()
@@ -76,6 +79,18 @@ mod toolkit {
                 case.name
             );
         }
+    }
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn the_rust_side_is_right_through_libnvvm() {
+        let (device, artifact) = (checker(), build(Backend::Nvvm));
+        assert!(artifact.ptx().contains("\n.target sm_90\n"));
+        verify(
+            &device,
+            vec![device.load_ptx_text(artifact.ptx()).unwrap()],
+            None,
+        );
     }
 
     #[test]

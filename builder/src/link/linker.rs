@@ -3,10 +3,10 @@
 use std::{fs, io::Read, path::Path};
 
 use super::{
-    Job, Linked, LlvmChoice, Reply, Request,
+    Job, Linked, LlvmChoice, Reply, Request, atomic_scope,
     crash::STEP_MARK,
     diagnostic::Outcome,
-    header, load,
+    header, load, nvvm,
     passes::{self, PASSES},
     program::Program,
     ptxas_bugs, resources,
@@ -107,7 +107,7 @@ fn link(job: &Job) -> Outcome<Linked> {
             header: Vec::new(),
             warnings: Vec::new(),
         };
-        variants.push((arch, compile(&mut program, &mut steps, &mut linked)?));
+        variants.push((arch, compile(&mut program, job, &mut steps, &mut linked)?));
     }
     let variants = variants
         .iter()
@@ -117,7 +117,12 @@ fn link(job: &Job) -> Outcome<Linked> {
     Ok(linked)
 }
 
-fn compile(program: &mut Program, steps: &mut Steps, linked: &mut Linked) -> Outcome<String> {
+fn compile(
+    program: &mut Program,
+    job: &Job,
+    steps: &mut Steps,
+    linked: &mut Linked,
+) -> Outcome<String> {
     let arch = program.arch;
     for (name, pass) in PASSES {
         let name = format!("{arch} {name}");
@@ -135,7 +140,10 @@ fn compile(program: &mut Program, steps: &mut Steps, linked: &mut Linked) -> Out
     if !program.options.line_info {
         program.module.strip_debug_info();
     }
-    let body = TargetMachine::new(arch, program.ptx_version)?.emit(program.module)?;
+    let body = match &job.nvvm {
+        Some(files) => nvvm::emit(program, files)?,
+        None => TargetMachine::new(arch, program.ptx_version)?.emit(program.module)?,
+    };
     linked
         .kernels
         .extend(usage.with_stack_frames(program, &body)?);
@@ -145,7 +153,8 @@ fn compile(program: &mut Program, steps: &mut Steps, linked: &mut Linked) -> Out
         }
     }
     steps.clock.lap(name);
-    Ok(header::prepend(program, &ptxas_bugs::avoid(&body)))
+    let body = ptxas_bugs::avoid(&atomic_scope::widen(&body));
+    Ok(header::prepend(program, &body))
 }
 
 /// Names each step for the parent, times it, and dumps its result.

@@ -2,6 +2,7 @@
 //!
 //! This file is the parent's side. `linker` is the child's, and `passes` lists what it does.
 
+mod atomic_scope;
 mod call_graph;
 mod crash;
 mod diagnostic;
@@ -9,6 +10,7 @@ mod header;
 mod kernel;
 mod linker;
 mod load;
+mod nvvm;
 mod passes;
 mod pointers;
 mod program;
@@ -53,6 +55,8 @@ pub(crate) struct Job {
     pub options: LinkOptions,
     pub llvm: LlvmChoice,
     pub llvm_arguments: String,
+    /// Present if that is the back end.
+    pub nvvm: Option<crate::toolchain::nvvm::NvvmFiles>,
     pub crates: Vec<CompiledCrate>,
     pub sysroot: Vec<PathBuf>,
 }
@@ -101,7 +105,11 @@ impl Job {
             .map(|compiled| &compiled.rlib)
             .chain(&self.sysroot);
         let program = [child::program()?];
-        let inputs = rlibs.chain(&self.llvm.libraries).chain(&program);
+        let nvvm = self.nvvm.iter().map(|files| &files.library);
+        let inputs = rlibs
+            .chain(&self.llvm.libraries)
+            .chain(nvvm)
+            .chain(&program);
         let stamp = files::digest(Vec::from_iter(
             inputs.map(|file| (file, files::stamp(file))),
         ));

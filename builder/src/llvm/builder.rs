@@ -2,7 +2,9 @@
 
 use std::ffi::c_char;
 
-use super::{Block, Context, Location, Opcode, Ordering, Type, Value, api::handle, llvm_functions};
+use super::{
+    Block, Context, Location, Opcode, Ordering, Place, Type, Value, api::handle, llvm_functions,
+};
 
 handle!(Handle);
 
@@ -83,6 +85,33 @@ impl IrBuilder {
         constraints: &str,
         arguments: &[Value],
     ) -> Value {
+        self.call_assembly(result, text, constraints, arguments, true)
+    }
+
+    /// Inline PTX that only computes its result, and so may be moved, merged or dropped.
+    pub fn pure_assembly(
+        &self,
+        result: Type,
+        text: &str,
+        constraints: &str,
+        arguments: &[Value],
+    ) -> Value {
+        let call = self.call_assembly(result, text, constraints, arguments, false);
+        // With the number 0, `memory` means none.
+        for attribute in ["memory", "nounwind", "willreturn"] {
+            call.add_attribute(Place::FUNCTION, attribute);
+        }
+        call
+    }
+
+    fn call_assembly(
+        &self,
+        result: Type,
+        text: &str,
+        constraints: &str,
+        arguments: &[Value],
+        side_effects: bool,
+    ) -> Value {
         let signature = result.function(&Vec::from_iter(arguments.iter().map(|value| value.ty())));
         let assembly = LLVMGetInlineAsm(
             signature,
@@ -90,7 +119,7 @@ impl IrBuilder {
             text.len(),
             constraints.as_ptr(),
             constraints.len(),
-            1,
+            side_effects.into(),
             0,
             0,
             0,

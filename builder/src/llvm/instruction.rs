@@ -32,6 +32,7 @@ impl Opcode {
     pub const SREM: Self = Self(18);
     pub const FREM: Self = Self(19);
     pub const LSHR: Self = Self(21);
+    pub const ASHR: Self = Self(22);
     pub const AND: Self = Self(23);
     pub const OR: Self = Self(24);
     pub const XOR: Self = Self(25);
@@ -46,11 +47,13 @@ impl Opcode {
     pub const FP_TO_SI: Self = Self(34);
     pub const UI_TO_FP: Self = Self(35);
     pub const SI_TO_FP: Self = Self(36);
+    pub const FP_TRUNC: Self = Self(37);
     pub const FP_EXT: Self = Self(38);
     pub const PTR_TO_INT: Self = Self(39);
     pub const INT_TO_PTR: Self = Self(40);
     pub const BIT_CAST: Self = Self(41);
     pub const ICMP: Self = Self(42);
+    pub const FCMP: Self = Self(43);
     pub const PHI: Self = Self(44);
     pub const CALL: Self = Self(45);
     pub const SELECT: Self = Self(46);

@@ -1,6 +1,7 @@
 //! Finds rustc and the parts that go with it.
 
 pub(crate) mod llvm_library;
+pub(crate) mod nvvm;
 pub(crate) mod ptxas;
 pub(crate) mod rust_src;
 pub(crate) mod sysroot;

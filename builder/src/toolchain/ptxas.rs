@@ -3,7 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Output},
 };
 
 use super::{executable_in, on_path, variable};
@@ -21,6 +21,29 @@ pub(crate) fn find() -> Option<PathBuf> {
         .or_else(|| on_path("ptxas"))
 }
 
+fn assemble(ptxas: &Path, ptx: &str, target: &str) -> Result<Output> {
+    let scratch = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
+    let input = scratch.path().join("kernels.ptx");
+    fs::write(&input, ptx).cannot("write", &input)?;
+    Command::new(ptxas)
+        .current_dir(&scratch)
+        .args(["--verbose", &format!("--gpu-name={target}"), "kernels.ptx"])
+        .output()
+        .cannot("run", ptxas)
+}
+
+/// Whether `ptx` is valid for `arch`. The error has the first lines of the log.
+pub(crate) fn accepts(ptxas: &Path, ptx: &str, arch: Arch) -> std::result::Result<(), String> {
+    // For a virtual target it checks each instruction, and skips the slow making of machine code.
+    let output = assemble(ptxas, ptx, &arch.virtual_name()).map_err(|error| error.to_string())?;
+    let log = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() || is_unknown_target(&log) {
+        Ok(())
+    } else {
+        Err(Vec::from_iter(log.lines().take(5)).join("\n"))
+    }
+}
+
 /// Fills in the registers and spills of those `kernels` that are for `arch`.
 pub(crate) fn measure(
     ptxas: &Path,
@@ -28,18 +51,9 @@ pub(crate) fn measure(
     arch: Arch,
     kernels: &mut [KernelResources],
 ) -> Result<()> {
-    let scratch = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
-    let input = scratch.path().join("kernels.ptx");
-    fs::write(&input, ptx).cannot("write", &input)?;
-    let output = Command::new(ptxas)
-        .current_dir(&scratch)
-        .args(["--verbose", &format!("--gpu-name={arch}"), "kernels.ptx"])
-        .output()
-        .cannot("run", ptxas)?;
+    let output = assemble(ptxas, ptx, &arch.to_string())?;
     let log = String::from_utf8_lossy(&output.stderr);
-    // Each toolkit knows only some targets and PTX versions, which is no fault of the kernels.
-    if log.contains("is not defined for option 'gpu-name'") || log.contains("Unsupported .version")
-    {
+    if is_unknown_target(&log) {
         return Ok(());
     }
     if !output.status.success() {
@@ -58,6 +72,11 @@ pub(crate) fn measure(
         }
     }
     Ok(())
+}
+
+/// Each toolkit knows only some targets and PTX versions, which is no fault of the kernels.
+fn is_unknown_target(log: &str) -> bool {
+    log.contains("is not defined for option 'gpu-name'") || log.contains("Unsupported .version")
 }
 
 fn number_before<T: std::str::FromStr>(text: &str, unit: &str) -> Option<T> {

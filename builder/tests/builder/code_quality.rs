@@ -1,6 +1,6 @@
 //! The instructions that speed and ordering depend on.
 
-use crate::fixture::{Fixture, assert_lacks, entry};
+use crate::fixture::{Fixture, assert_has, assert_lacks, entry};
 
 #[test]
 fn every_load_from_a_shared_slice_is_read_only() {
@@ -82,4 +82,24 @@ fn orderings_of_core_atomics_become_fences() {
     assert_lacks(entry(&ptx, "relaxed"), &["fence", "isspacep"]);
     let (before, after) = entry(&ptx, "ordered").split_once("atom.").unwrap();
     assert!(before.contains("fence") && after.contains("fence"), "{ptx}");
+}
+
+#[test]
+fn cores_atomics_reach_the_whole_system() {
+    let fixture = Fixture::new(
+        "use core::sync::atomic::{AtomicU32, Ordering};
+        #[kernel] pub fn count(total: &[AtomicU32]) { total[0].fetch_add(1, Ordering::Relaxed); }",
+    );
+    assert_has(&fixture.ptx(), &["atom.sys.global.add"]);
+}
+
+#[test]
+fn a_sign_that_only_arithmetic_reads_stays_free() {
+    let fixture = Fixture::new(
+        "#[kernel] pub unsafe fn inner(x: *mut f32) { unsafe { *x = (*x).abs() + 1.0 } }
+        #[kernel] pub unsafe fn outer(x: *mut f32) { unsafe { *x = (*x + 1.0).abs() } }",
+    );
+    let ptx = fixture.ptx();
+    assert_has(entry(&ptx, "inner"), &["abs.f32"]);
+    assert_lacks(entry(&ptx, "outer"), &["abs.f32"]);
 }

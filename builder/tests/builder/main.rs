@@ -7,6 +7,7 @@ mod diagnostics;
 mod entries;
 mod fixture;
 mod in_cargo;
+mod nvvm;
 mod options;
 mod rebuilds;
 mod toolkit;

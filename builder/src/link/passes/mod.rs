@@ -7,6 +7,7 @@ pub(super) mod builtins;
 mod bulky_code;
 mod convergent;
 mod entry_attributes;
+mod float_signs;
 mod fuse;
 mod idle_polls;
 mod instruction_set;
@@ -63,6 +64,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("instruction-set", instruction_set::run),
     ("atomics", atomics::run),
     ("read-only", read_only::run),
+    ("float-signs", float_signs::run),
     ("addresses", addresses::run),
     ("line-info", line_info::run),
     ("symbols", symbols::run),

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use crate::{
+    Backend,
     link::{
         call_graph::find_cycle,
         diagnostic::{Diagnostic, Outcome, author_of, demangle, refuse},
         kernel::is_ptx_identifier,
+        nvvm::LIBDEVICE_PREFIX,
         program::Program,
     },
     llvm::{Value, space},
@@ -20,8 +22,12 @@ pub(super) fn run(program: &mut Program) -> Outcome {
     for global in program.module.globals() {
         let name = global.name();
         if global.is_declaration() {
-            let is_provided =
-                global.is_intrinsic() || SYSTEM_CALLS.contains(&name.as_str()) || is_shared(global);
+            let in_libdevice =
+                program.options.backend == Backend::Nvvm && name.starts_with(LIBDEVICE_PREFIX);
+            let is_provided = global.is_intrinsic()
+                || in_libdevice
+                || SYSTEM_CALLS.contains(&name.as_str())
+                || is_shared(global);
             errors.extend((!is_provided && global.is_used()).then(|| undefined(program, global)));
         } else if !global.linkage().is_local() && !is_ptx_identifier(&name) {
             errors.push(format!("`{name}` cannot be the name of a static that the host can see\n   = help: use ASCII letters, digits and `_`"));

@@ -45,7 +45,58 @@ fn around<T>(read: impl FnOnce(Middle) -> T) -> T {
     read(Middle::new())
 }
 
-pub const GROUPS: &[Group] = &[group!(addresses, Inputs::Integers(8), |a: i8, b: u8| [
+/// A count that stays in range until `start` is added, and then may wrap.
+fn walk(start: i32, steps: u8) -> impl Iterator<Item = i32> {
+    (0..i32::from(steps % 8) + 2).map(move |step| start.wrapping_add(step))
+}
+
+/// The table, seen from so far off that the `i32`s around `origin` index its middle.
+fn far_entry(table: Middle, origin: i32, index: i32) -> Option<u16> {
+    let base = black_box(table.0.wrapping_offset(-(origin as isize)));
+    let entry = base.wrapping_offset(index as isize);
+    // SAFETY: the table holds every address in its range.
+    (TABLE.as_ptr_range().contains(&entry)).then(|| unsafe { *entry })
+}
+
+fn sum(values: impl Iterator<Item = i64>) -> i64 {
+    values.fold(0, |sum, value| sum.wrapping_mul(31).wrapping_add(value))
+}
+
+/// C leaves signed overflow undefined, and a compiler made for C may count on that.
+const WRAPPING: Group = group!(wrapping_indices, Inputs::Integers(32), |a: i32, b: u8| [
+    sum(walk(a, b).map(i64::from)),
+    sum(walk(a, b).map(|index| i64::from(index.wrapping_mul(3)))),
+    sum(walk(a, b).map(|index| i64::from(index as i16) + i64::from(index as u32))),
+    walk(a, b).filter(|&index| black_box(index < a)).count(),
+    walk(a, b).take_while(|&index| index >= a).count(),
+    (
+        a.wrapping_add(1) > a,
+        a.wrapping_mul(2) / 2,
+        a.wrapping_neg() < 0
+    ),
+    around(|table| sum(walk(a, b).map(|index| table.at(0, index as i8).into()))),
+    around(|table| sum(walk(a, b).map(|index| table.at(0, index as u8).into()))),
+    around(|table| {
+        let wide = black_box(i64::from(a));
+        [0, 1, 130].map(|step| table.at(0, (wide + step) as i8))
+    }),
+    around(|table| [0, 1, -1].map(|step| far_entry(table, a, a.wrapping_add(step)))),
+    around(|table| {
+        let entries = walk(a, b).map(|index| far_entry(table, a, index));
+        sum(entries.map(|entry| entry.map_or(-1, i64::from)))
+    }),
+    around(|table| {
+        let mut index = a as i8;
+        let mut total = 0u16;
+        while index != b as i8 {
+            total = total.wrapping_add(table.at(0, index));
+            index = index.wrapping_add(1);
+        }
+        total
+    }),
+]);
+
+const NARROW: Group = group!(addresses, Inputs::Integers(8), |a: i8, b: u8| [
     // As in the merge step of `slice::sort`.
     around(|table| (
         table.at(7, -i16::from(a < b as i8)),
@@ -77,4 +128,6 @@ pub const GROUPS: &[Group] = &[group!(addresses, Inputs::Integers(8), |a: i8, b:
         table.at(0, b | 3),
         table.at(0, a ^ -128)
     )),
-])];
+]);
+
+pub const GROUPS: &[Group] = &[NARROW, WRAPPING];

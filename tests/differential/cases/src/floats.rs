@@ -1,5 +1,7 @@
 //! Every operator and `core` method of `f32` and `f64`.
 
+use core::hint::black_box;
+
 use crate::{Group, Inputs};
 
 macro_rules! floats {
@@ -56,7 +58,27 @@ macro_rules! floats {
     };
 }
 
+/// These may touch only the sign, even of a NaN that goes through memory or a choice.
+macro_rules! signs {
+    ($name:ident, $T:ident, $inputs:expr) => {
+        group!($name, $inputs, |a: $T, b: $T| [
+            black_box(-a).to_bits(),
+            black_box(a.abs()).to_bits(),
+            black_box(-a.abs()).to_bits(),
+            black_box(a.copysign(b)).to_bits(),
+            black_box((-a).copysign(-b)).to_bits(),
+            black_box(if b < 1.0 { -a } else { a.abs() }).to_bits(),
+            black_box([-a, -b, a.abs(), b.abs()]).map($T::to_bits),
+            black_box($T::from_bits(a.to_bits() ^ $T::to_bits(-0.0))).to_bits(),
+            black_box(black_box(a).to_bits() & !$T::to_bits(-0.0)),
+            (0..black_box(3)).fold(a, |x, _| -x).to_bits(),
+        ])
+    };
+}
+
 pub const GROUPS: &[Group] = &[
     floats!(f32_operations, f32, Inputs::F32),
     floats!(f64_operations, f64, Inputs::F64),
+    signs!(f32_signs, f32, Inputs::F32),
+    signs!(f64_signs, f64, Inputs::F64),
 ];

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Compiles the differential suite through libNVVM, assembles it, and runs it on the emulator.
+set -euo pipefail
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cargo test --workspace --no-run --quiet
+
+# The toolkit is named so that `olivine build` finds no ptxas, with which it would optimise for minutes.
+env CONDA_PREFIX="$CUDA_HOME" CUDA_HOME= PATH="${PATH//":$CUDA_HOME/bin"/}" \
+    "${CARGO_TARGET_DIR:-target}/debug/olivine" build tests/differential/cases \
+    --backend nvvm --arch sm_90 --no-fma --output "$scratch/cases.ptx" >/dev/null
+
+ptxas --opt-level 0 --gpu-name sm_90 --output-file /dev/null "$scratch/cases.ptx" &
+OLIVINE_DIFFERENTIAL_PTX=$scratch/cases.ptx cargo test --workspace --test differential emulator
+wait $!

@@ -1,0 +1,93 @@
+//! The second back end: the same IR, through NVIDIA's libNVVM and libdevice.
+//!
+//! libNVVM holds two compilers, and `-arch` chooses between them. Only the one for `compute_100` and
+//! later reads today's IR, but its code generator still knows the older GPUs. So that one is always
+//! asked for, and its code generator is given the real target.
+
+mod dialect;
+mod library;
+mod opaque;
+
+use std::fs;
+
+use super::{diagnostic::Outcome, program::Program};
+use crate::toolchain::{nvvm::NvvmFiles, ptxas};
+
+const OLDEST_TARGET: u32 = 100;
+
+/// The functions of libdevice have names that start so.
+pub(super) const LIBDEVICE_PREFIX: &str = "__nv_";
+
+pub(super) fn emit(program: &Program, files: &NvvmFiles) -> Outcome<String> {
+    let libdevice = fs::read(&files.libdevice)
+        .map_err(|error| format!("cannot read `{}`: {error}", files.libdevice.display()))?;
+    opaque::hide(program.module)?;
+    let ir = dialect::translate(program);
+    let ptx = library::compile(&files.library, &ir, &libdevice, &options(program))?;
+    refuse_unknown_functions(&ptx)?;
+    if program.arch.number() < OLDEST_TARGET {
+        check_older_target(&ptx, program, files)?;
+    }
+    Ok(ptx)
+}
+
+fn options(program: &Program) -> Vec<String> {
+    let arch = program.arch;
+    // The IR says which operations may fuse. `-fma=1` would fuse the others too.
+    let mut options = vec!["-fma=0".into()];
+    if arch.number() < OLDEST_TARGET {
+        options.extend([
+            format!("-arch=compute_{OLDEST_TARGET}"),
+            "-Xllc".into(),
+            format!("-mcpu={arch}"),
+            // Its own, later PTX version would need a later driver.
+            "-Xllc".into(),
+            format!("-mattr=+ptx{}", program.ptx_version),
+        ]);
+    } else {
+        options.push(format!("-arch={}", arch.virtual_name()));
+    }
+    if program.options.fast_math {
+        options.extend(["-prec-div=0".into(), "-prec-sqrt=0".into()]);
+    }
+    if program.options.line_info {
+        options.push("-generate-line-info".into());
+    }
+    options
+}
+
+/// libNVVM takes what it does not know for an external function, which no driver would load.
+fn refuse_unknown_functions(ptx: &str) -> Outcome {
+    let externals = ptx.lines().filter(|line| line.starts_with(".extern .func"));
+    let mut names = externals.filter_map(|line| line.split_whitespace().next_back());
+    match names.find(|name| name.starts_with("llvm.") || name.starts_with(LIBDEVICE_PREFIX)) {
+        None => Ok(()),
+        Some(name) if name.starts_with(LIBDEVICE_PREFIX) => Err(format!(
+            "libdevice has no function `{name}`\n   = help: check its name"
+        )),
+        Some(name) => Err(format!(
+            "libNVVM lacks the intrinsic `{name}`\n   = help: use the `llvm` back end"
+        )),
+    }
+}
+
+/// NVIDIA does not document `-Xllc`, so nothing is taken on trust.
+fn check_older_target(ptx: &str, program: &Program, files: &NvvmFiles) -> Outcome {
+    let arch = program.arch;
+    let refusal = |why: &str| {
+        format!(
+            "`{}` cannot compile these kernels for {arch}: {why}\n   \
+             = help: build for sm_{OLDEST_TARGET} or later, or use the `llvm` back end",
+            files.library.display()
+        )
+    };
+    let targets = ptx.lines().find_map(|line| line.strip_prefix(".target "));
+    let target = targets.and_then(|targets| targets.split(',').next());
+    if target != Some(&arch.to_string()) {
+        return Err(refusal("it writes PTX for another target"));
+    }
+    match &files.ptxas {
+        Some(ptxas) => ptxas::accepts(ptxas, ptx, arch).map_err(|log| refusal(&log)),
+        None => Ok(()),
+    }
+}
