@@ -13,6 +13,7 @@ use crate::{Arch, Artifact, Error};
 
 /// What turns LLVM IR into PTX.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
     /// LLVM's own NVPTX back end, which comes with rustc.
@@ -136,7 +137,7 @@ impl Builder {
         self
     }
 
-    /// Chooses the back end.
+    /// Chooses what turns LLVM IR into PTX. The default is [`Backend::Llvm`].
     pub fn backend(mut self, backend: Backend) -> Self {
         self.link.backend = backend;
         self
@@ -226,6 +227,7 @@ impl Builder {
     }
 
     /// Writes the PTX to `path`. In a build script the default is `$OUT_DIR/<crate name>.ptx`.
+    /// Elsewhere it is a file in the user's cache, which a later build may prune.
     pub fn output(mut self, path: impl AsRef<Path>) -> Self {
         self.output = Some(path.as_ref().into());
         self

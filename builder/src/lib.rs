@@ -14,6 +14,7 @@ mod arch;
 mod artifact;
 mod build_script;
 mod builder;
+mod cache;
 mod cargo;
 mod child;
 mod error;

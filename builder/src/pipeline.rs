@@ -8,6 +8,7 @@ use std::{
 use crate::{
     Artifact, Backend, Builder,
     build_script::BuildScript,
+    cache,
     cargo::{self, Compilation, GeneratedPackage, KernelCrate},
     error::{Error, IoContext, Result},
     files,
@@ -36,13 +37,19 @@ fn build_with(builder: &Builder, toolchain: &Toolchain) -> Result<Artifact> {
     let nvvm = (builder.link.backend == Backend::Nvvm)
         .then(toolchain::nvvm::find)
         .transpose()?;
+    let _cache = cache::enter(&cache::dir());
     let work_dir = work_dir(builder, script.as_ref())?;
     let sysroot = Sysroot::find_or_build(toolchain, &work_dir)?;
+    cache::mark_used(&sysroot.dir);
     clock.lap("toolchain");
 
     let rustflags = cargo::rustflags(builder, &sysroot);
     let package = GeneratedPackage::plan(builder, &kernels, &rustflags, &work_dir)?;
     let _lock = files::lock(&package.dir.join("lock"), &format!("`{}`", kernels.package))?;
+    if builder.work_dir.is_none() && script.is_none() {
+        cache::mark_used(&package.dir);
+        cache::mark_used(&cargo::target_dir(&work_dir));
+    }
     let compilation = Compilation {
         toolchain,
         kernels: &kernels,
@@ -50,7 +57,11 @@ fn build_with(builder: &Builder, toolchain: &Toolchain) -> Result<Artifact> {
         rustflags: &rustflags,
         work_dir: &work_dir,
     };
-    let compiled = compilation.run()?;
+    let mut compiled = compilation.run()?;
+    if nvvm.is_some() {
+        let variables = toolchain::nvvm::HOME_VARIABLES.map(String::from);
+        compiled.inputs.variables.extend(variables);
+    }
     clock.lap("cargo");
 
     let mut options = builder.link.clone();
@@ -98,7 +109,7 @@ fn work_dir(builder: &Builder, script: Option<&BuildScript>) -> Result<PathBuf> 
         .work_dir
         .clone()
         .or(script.map(BuildScript::work_dir));
-    let dir = dir.unwrap_or_else(|| toolchain::cache_dir().join("work"));
+    let dir = dir.unwrap_or_else(cache::work_dir);
     let create = |dir: &Path| std::fs::create_dir_all(dir).and_then(|()| files::canonical(dir));
     create(&dir).cannot("create", &dir)
 }

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use crate::{
-    link,
-    toolchain::{self, Toolchain, cache_dir, llvm_library, ptxas, rust_src, sysroot::Sysroot},
+    cache, link,
+    toolchain::{self, Toolchain, llvm_library, ptxas, rust_src, sysroot::Sysroot},
 };
 
 /// One tool or library that the builder uses.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Component {
     /// Such as `rustc`, `rust-src`, `LLVM` or `ptxas`.
@@ -64,12 +64,12 @@ fn rustc(toolchain: &Toolchain) -> Component {
 }
 
 fn rust_source(toolchain: &Toolchain) -> Component {
-    let found = rust_src::find(toolchain, &cache_dir()).map(|dir| dir.display().to_string());
+    let found = rust_src::find(toolchain, &cache::dir()).map(|dir| dir.display().to_string());
     let advice = format!(
         "the first build tries to fetch it; or {}",
         rust_src::advice(toolchain)
     );
-    let is_needed = Sysroot::find(toolchain, &cache_dir()).is_none();
+    let is_needed = Sysroot::find(toolchain, &cache::dir()).is_none();
     Component {
         required: is_needed,
         ..required("rust-src", found.ok_or(advice))
@@ -83,7 +83,7 @@ fn llvm(toolchain: &Toolchain) -> Component {
 
 fn core(toolchain: &Toolchain) -> Component {
     let found =
-        Sysroot::find(toolchain, &cache_dir()).map(|sysroot| sysroot.dir.display().to_string());
+        Sysroot::find(toolchain, &cache::dir()).map(|sysroot| sysroot.dir.display().to_string());
     let advice = "the first build makes it, in about half a minute";
     Component {
         required: false,

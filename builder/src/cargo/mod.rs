@@ -61,6 +61,11 @@ pub(crate) fn rustflags(builder: &Builder, sysroot: &Sysroot) -> Vec<String> {
     flags
 }
 
+/// All the builds in one `work_dir` share it.
+pub(crate) fn target_dir(work_dir: &Path) -> PathBuf {
+    work_dir.join("target")
+}
+
 /// One run of the nested cargo.
 pub(crate) struct Compilation<'a> {
     pub toolchain: &'a Toolchain,
@@ -98,7 +103,7 @@ impl Compilation<'_> {
     fn cargo(&self) -> Result<Command> {
         let cargo = NestedCargo::new(self.toolchain, &self.kernels.workspace)?;
         Ok(cargo
-            .target_dir(&self.work_dir.join("target"))
+            .target_dir(&target_dir(self.work_dir))
             .rustflags(self.rustflags)
             .into_command())
     }
@@ -163,7 +168,7 @@ impl Compilation<'_> {
     }
 
     fn gpu_crate(&self, artifact: &Artifact) -> Option<CompiledCrate> {
-        let gpu_dir = self.work_dir.join("target").join(TARGET);
+        let gpu_dir = target_dir(self.work_dir).join(TARGET);
         let is_code = |file: &&Path| {
             file.starts_with(&gpu_dir) && file.extension().is_some_and(|kind| kind == "rlib")
         };

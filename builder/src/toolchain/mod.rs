@@ -107,26 +107,6 @@ fn ask(rustc: &Path, question: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
-/// The user's cache, which all projects share.
-pub(crate) fn cache_dir() -> PathBuf {
-    if let Some(dir) = variable("OLIVINE_CACHE_DIR") {
-        return std::path::absolute(&dir).unwrap_or(dir.into());
-    }
-    let home = || env::home_dir().filter(|home| home.is_absolute());
-    let base = if cfg!(windows) {
-        variable("LOCALAPPDATA").map(PathBuf::from)
-    } else if cfg!(target_os = "macos") {
-        home().map(|home| home.join("Library/Caches"))
-    } else {
-        let chosen = variable("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .filter(|dir| dir.is_absolute());
-        chosen.or_else(|| home().map(|home| home.join(".cache")))
-    };
-    base.unwrap_or_else(|| PathBuf::from("target"))
-        .join("olivine")
-}
-
 /// An environment variable, unless it is empty.
 pub(crate) fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())

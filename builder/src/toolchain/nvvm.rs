@@ -13,6 +13,8 @@ const LIBRARY: &str = if cfg!(windows) {
     "libnvvm.so.4"
 };
 const LIBRARY_FOLDERS: &[&str] = &["lib64", "bin", "bin/x64"];
+/// Each may name the folder that holds `nvvm/`.
+pub(crate) const HOME_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"];
 
 /// The parts of a CUDA toolkit that the `nvvm` back end uses.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,9 +25,7 @@ pub(crate) struct NvvmFiles {
 }
 
 pub(crate) fn find() -> Result<NvvmFiles> {
-    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"]
-        .into_iter()
-        .filter_map(variable);
+    let named = HOME_VARIABLES.into_iter().filter_map(variable);
     let of_tool = |tool: PathBuf| Some(tool.parent()?.parent()?.to_owned());
     let beside_tools = ["nvcc", "ptxas"]
         .into_iter()

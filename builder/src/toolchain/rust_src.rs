@@ -9,6 +9,7 @@ use std::{
 use super::{Toolchain, is_offline, on_path, variable};
 use crate::{
     build_script::progress,
+    cache,
     error::{Error, IoContext, Result},
     files,
 };
@@ -102,6 +103,7 @@ fn from_conda_forge(toolchain: &Toolchain, cache: &Path) -> Result<()> {
         .arg(format!("rust-src=={}", toolchain.release)))?;
     let copy = cached_copy(toolchain, cache);
     let _ = fs::remove_dir_all(&copy);
+    cache::mark_used(&prefix.join(LIBRARY));
     fs::rename(prefix.join(LIBRARY), &copy).cannot("create", &copy)
 }
 

@@ -7,9 +7,10 @@ use std::{
 
 use rustc_build_sysroot::{SysrootBuilder, SysrootConfig};
 
-use super::{TARGET, Toolchain, cache_dir, rust_src};
+use super::{TARGET, Toolchain, rust_src};
 use crate::{
     build_script::progress,
+    cache,
     cargo::{NestedCargo, rustc_wrapper},
     error::{Error, IoContext, Result},
     files,
@@ -18,7 +19,7 @@ use crate::{
 /// The crates, each before those that it calls.
 const CRATES: [&str; 3] = ["alloc", "core", "compiler_builtins"];
 
-/// A finished sysroot. It never changes, so it is read with no lock.
+/// A finished sysroot. It never changes, so builds share it.
 #[derive(Clone, Debug)]
 pub(crate) struct Sysroot {
     pub dir: PathBuf,
@@ -46,7 +47,7 @@ impl Sysroot {
 
     /// Uses the user's cache, or `fallback` where that cannot be written, as in a sandbox.
     pub fn find_or_build(toolchain: &Toolchain, fallback: &Path) -> Result<Self> {
-        let user_cache = cache_dir();
+        let user_cache = cache::dir();
         if let Some(sysroot) = Self::find(toolchain, &user_cache) {
             return Ok(sysroot);
         }
