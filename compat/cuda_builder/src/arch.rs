@@ -1,5 +1,8 @@
 //! Targets, by the original's names.
 
+use std::fmt;
+use std::str::FromStr;
+
 use olivine_build::Arch;
 
 macro_rules! architectures {
@@ -68,6 +71,24 @@ impl NvvmArch {
         self.target_feature().ends_with('a')
     }
 
+    /// The one of the same number with no suffix.
+    pub fn base_architecture(&self) -> Self {
+        let base = self.get_variants().into_iter().find(Self::is_base_variant);
+        base.unwrap_or(*self)
+    }
+
+    /// All of the same number, with any suffix or none.
+    pub fn get_variants(&self) -> Vec<Self> {
+        Self::variants_for_capability(self.capability_value())
+    }
+
+    /// All whose [`capability_value`](Self::capability_value) is this.
+    pub fn variants_for_capability(capability: u32) -> Vec<Self> {
+        let all = Self::ALL.iter().copied();
+        all.filter(|arch| arch.capability_value() == capability)
+            .collect()
+    }
+
     /// Each architecture whose instructions this one has, and whose `target_feature` is set.
     pub fn all_target_features(&self) -> Vec<Self> {
         let has = |other: &Self| {
@@ -91,6 +112,23 @@ impl NvvmArch {
             .rev()
             .find_map(Self::exact);
         newest.or(Self::Compute70.exact()).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for NvvmArch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.target_feature())
+    }
+}
+
+impl FromStr for NvvmArch {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let found = Self::ALL.iter().find(|arch| arch.target_feature() == name);
+        found
+            .copied()
+            .ok_or("unknown architecture: a name is such as `compute_75` or `compute_90a`")
     }
 }
 
@@ -118,6 +156,17 @@ mod tests {
                 Compute101a
             ]
         );
+    }
+
+    #[test]
+    fn names_and_variants() {
+        for &arch in super::NvvmArch::ALL {
+            assert_eq!(arch.to_string().parse(), Ok(arch));
+            let base = format!("compute_{}", arch.capability_value());
+            assert_eq!(arch.base_architecture().to_string(), base);
+        }
+        assert!("sm_90".parse::<super::NvvmArch>().is_err());
+        assert_eq!(Compute90a.get_variants(), [Compute90, Compute90a]);
     }
 
     #[test]

@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 pub use arch::NvvmArch;
 
 /// Why a build failed.
+// Exhaustive, since build scripts written for the original may match on it.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CudaBuilderError {
     /// There is no such folder.
     #[error("the kernel crate's folder `{}` does not exist", .0.display())]

@@ -23,9 +23,11 @@ mod entry;
 pub mod float;
 mod float_ext;
 pub mod intrinsics;
+pub mod io;
 pub mod mem;
 pub mod misc;
 pub mod ptr;
+pub mod shared;
 pub mod thread;
 pub mod warp;
 
@@ -40,24 +42,6 @@ pub use olivine_device::{print, println};
 #[cfg(feature = "vek")]
 pub use vek;
 pub use {glam, half};
-
-/// Dynamic shared memory. For the static kind, see [`address_space`].
-pub mod shared {
-    /// The start of the launch's dynamic shared memory. `T` is aligned to at most 16 bytes.
-    #[inline(always)]
-    pub fn dynamic_shared_mem<T>() -> *mut T {
-        olivine_device::shared::dynamic::<u8>().cast()
-    }
-}
-
-/// The C library's output, which [`print!`] is built on.
-pub mod io {
-    #[cfg(target_arch = "nvptx64")]
-    unsafe extern "C" {
-        /// CUDA's `vprintf`.
-        pub fn vprintf(format: *const u8, arguments: *const core::ffi::c_void) -> i32;
-    }
-}
 
 /// What most kernels need.
 pub mod prelude {

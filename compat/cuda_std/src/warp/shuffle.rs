@@ -104,8 +104,8 @@ macro_rules! shuffles {
     ($($(#[$doc:meta])* $name:ident($operand:ident) = $mode:ident;)*) => {$(
         $(#[$doc])*
         ///
-        /// The warp acts as sections of `width` lanes. If the source lies outside the lane's
-        /// section, it gets its own value and `false`.
+        /// The warp acts as sections of `width` lanes. A lane whose source is past the end of its
+        /// section, or going up is before the start, gets its own value and `false`.
         ///
         /// # Panics
         /// If `width` is not a power of 2 up to 32.

@@ -10,7 +10,9 @@ use cuda_std::atomic::{AtomicF32, SystemAtomicF64, intrinsics as named, mid};
 use cuda_std::prelude::{Vec, f16, kernel, thread};
 use cuda_std::ptr::{AddressSpace, is_in_address_space};
 use cuda_std::warp::{self, WarpReductionOp};
-use cuda_std::{FloatExt, GpuFloat, address_space, gpu_only, intrinsics, mem, shared};
+use cuda_std::{
+    FloatExt, GpuFloat, address_space, gpu_only, intrinsics, mem, shared, shared_array,
+};
 
 #[kernel]
 pub unsafe fn add(a: &[f32], b: &[f32], sums: *mut f32) {
@@ -99,6 +101,20 @@ pub unsafe fn memory_spaces(out: *mut [u32; 4]) {
     }
 }
 
+/// Reverses through the older form of static shared memory, of which each use is separate.
+#[kernel]
+pub unsafe fn shared_arrays(out: *mut [u32; 2]) {
+    const LEN: usize = 64;
+    let (first, second) = (shared_array![u32; LEN], shared_array![u32; LEN]);
+    let own = thread::thread_idx_x();
+    unsafe {
+        first.add(own as usize).write(own);
+        second.add(own as usize).write(10 * own);
+        thread::sync_threads();
+        *out.add(own as usize) = [*first.add(mirrored()), *second.add(mirrored())];
+    }
+}
+
 #[kernel]
 pub unsafe fn warps(out: *mut [i64; 13]) {
     let (lane, all) = (warp::lane_id(), u32::MAX);
@@ -170,6 +186,7 @@ pub unsafe fn math(x: f32, out: *mut [f32; 12]) {
 pub unsafe fn prints(count: u32) {
     let squares: Vec<u32> = (1..=count).map(|each| each * each).collect();
     cuda_std::println!("100%d of {squares:?}");
+    unsafe { cuda_std::io::vprintf(c"%u in all\n".as_ptr().cast(), (&raw const count).cast()) };
     cuda_std::assert_eq!(squares.len(), 3);
 }
 

@@ -29,6 +29,7 @@ on_both_back_ends!(
     parameters,
     indices,
     memory_spaces,
+    shared_arrays,
     warps,
     atomics,
     math
@@ -171,6 +172,15 @@ fn memory_spaces(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn shared_arrays(device: &Device) -> Result<()> {
+    let mut out = device.alloc_zeros::<[u32; 2]>(64)?;
+    let config = LaunchConfig::new(1, 64);
+    run(device, PTX, "shared_arrays", config, (out.as_kernel_ptr(),))?;
+    let expected = (0..64).rev().map(|other| [other, 10 * other]);
+    assert_eq!(device.dtoh_copy(&out)?, expected.collect::<Vec<_>>());
+    Ok(())
+}
+
 fn warps(device: &Device) -> Result<()> {
     let has_ampere = device.compute_capability() >= (8, 0);
     for (ptx, ampere) in [(PTX, 0), (AMPERE_PTX, 1)]
@@ -268,7 +278,7 @@ fn a_percent_sign_is_printed_and_a_failed_assertion_is_an_error() -> Result<()> 
         EmulatorOptions::new().print_to(move |text| sink.lock().unwrap().push_str(text)),
     )?;
     run(&device, PTX, "prints", LaunchConfig::new(1, 1), (3u32,))?;
-    assert_eq!(*printed.lock().unwrap(), "100%d of [1, 4, 9]\n");
+    assert_eq!(*printed.lock().unwrap(), "100%d of [1, 4, 9]\n3 in all\n");
     let panic = run(&device, PTX, "prints", LaunchConfig::new(1, 1), (2u32,)).unwrap_err();
     assert!(panic.to_string().contains("left == right"), "{panic}");
     Ok(())
