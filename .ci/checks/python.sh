@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Lints every Python file with ruff, and checks its types with mypy.
+set -euo pipefail
+
+packages=(ruff=0.16 mypy=1.20)
+prefix=$OLIVINE_CI_TOOLS/python
+stamp=$prefix/installed
+if [[ ! -f $stamp || $(<"$stamp") != "${packages[*]}" ]]; then
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+        python=3.12 "${packages[@]}"
+    echo "${packages[*]}" >"$stamp"
+fi
+
+mapfile -t files < <(git ls-files '*.py')
+"$prefix/bin/ruff" check --no-cache "${files[@]}"
+"$prefix/bin/ruff" format --no-cache --check "${files[@]}"
+# A folder at a time, since scripts in different folders may have one name.
+dirname "${files[@]}" | sort -u | while read -r folder; do
+    "$prefix/bin/mypy" --config-file .ci/mypy.ini --cache-dir "$prefix/mypy-cache" "$folder"/*.py
+done
