@@ -106,6 +106,28 @@ leaves!([Zeroable], interior_mutable: true, atomic::AtomicBool => "AtomicBool");
 #[cfg(feature = "half")]
 leaves!([Zeroable, AnyBits], interior_mutable: false, half::f16 => "f16", half::bf16 => "bf16");
 
+#[cfg(feature = "glam")]
+mod glam_types {
+    use super::{AnyBits, DeviceCopy, Fingerprint, Zeroable};
+
+    macro_rules! glam {
+        ($traits:tt $($ty:ident)*) => {
+            leaves!($traits, interior_mutable: false, $(glam::$ty => stringify!($ty)),*);
+        };
+    }
+
+    // Where the host keeps one in a SIMD register, its lanes are in the order of the GPU's fields.
+    glam!([Zeroable, AnyBits]
+        Vec2 Vec3 Vec3A Vec4 Quat Mat2 Mat3 Mat3A Mat4 Affine2 Affine3 Affine3A
+        DVec2 DVec3 DVec4 DQuat DMat2 DMat3 DMat4 DAffine2 DAffine3
+        I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
+        IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
+        ISizeVec2 ISizeVec3 ISizeVec4 USizeVec2 USizeVec3 USizeVec4
+    );
+    // Not `BVec3A` and `BVec4A`, whose form is the processor's own.
+    glam!([Zeroable] BVec2 BVec3 BVec4);
+}
+
 /// Implements the listed traits for a type that has each when all of its parameters have it.
 macro_rules! composite {
     ([$($trait:ident),*] $name:literal, $params:tt $ty:ty) => {

@@ -38,6 +38,7 @@ mod launch;
 mod memory;
 mod module;
 pub mod nvrtc;
+mod nvtx;
 mod ordering;
 mod panics;
 pub mod partition;

@@ -127,7 +127,10 @@ impl PlanFile {
             .collect();
         (self.parts.iter().zip(device.partition(&shares)?))
             .map(|(part, partition)| match partition.sm_count() {
-                sms if sms == part.sms => Ok((part.name.clone(), partition)),
+                sms if sms == part.sms => {
+                    partition.set_name(&part.name);
+                    Ok((part.name.clone(), partition))
+                }
                 sms => Err(unfit(format!(
                     "`{}` is planned with {} SMs, and would get {sms}",
                     part.name, part.sms

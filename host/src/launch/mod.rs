@@ -11,7 +11,7 @@ pub(crate) use pack::{Pack, bytes_of};
 
 use crate::driver::Launch;
 use crate::module::Function;
-use crate::{Error, ErrorKind, Result, Stream};
+use crate::{Error, ErrorKind, Result, Stream, nvtx};
 
 impl Stream {
     /// Queues a kernel. The number and sizes of the arguments are checked, and so is the shape.
@@ -52,6 +52,7 @@ impl Stream {
         config.cooperative |= function.needs().cooperative;
         limits::check(self, function, &config)?;
 
+        let _ranges = nvtx::enter(self, function.name());
         pack.accesses.push(function.code());
         let params = pack.parameters.bytes_mut();
         let enqueue = |stream, watch: Option<u64>| {

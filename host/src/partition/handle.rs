@@ -1,12 +1,14 @@
 //! A live partition.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::ledger::{Holding, Request};
 use super::{Grant, PartitionOptions, Plan, Share, to_shares};
 use crate::driver::{GreenHandle, StreamHandle};
 use crate::stream::Place;
+use crate::sync::lock;
 use crate::{Device, Error, ErrorKind, Priority, Result, Stream};
 
 /// Some of a GPU's SMs, from [`Device::partition`].
@@ -23,6 +25,7 @@ pub struct Partition {
 /// What a partition's streams share.
 struct Lease {
     device: Device,
+    name: Mutex<String>,
     /// `None` only once the SMs are given up.
     holding: Option<Holding>,
 }
@@ -40,6 +43,7 @@ impl Partition {
             .map(|(holding, grant)| Self {
                 lease: Arc::new(Lease {
                     device: device.clone(),
+                    name: Mutex::new(default_name(grant.granted)),
                     holding: Some(holding),
                 }),
                 options,
@@ -52,6 +56,18 @@ impl Partition {
     /// The device that it is a part of.
     pub fn device(&self) -> &Device {
         &self.lease.device
+    }
+
+    /// What profilers call it. Until it is set, it is such as `partition 0 (16 SMs)`.
+    pub fn name(&self) -> String {
+        self.lease.name()
+    }
+
+    /// Names it for profilers. Streams that it already has keep the old name as their own, so call
+    /// this first.
+    pub fn set_name(&self, name: impl Into<String>) {
+        let name = name.into();
+        *lock(&self.lease.name) = name;
     }
 
     /// The number of SMs granted.
@@ -128,6 +144,13 @@ impl Partition {
     }
 }
 
+/// Numbers count up through the process, so that a profile never shows two partitions as one.
+fn default_name(sm_count: u32) -> String {
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    let number = MADE.fetch_add(1, Ordering::Relaxed);
+    format!("partition {number} ({sm_count} SMs)")
+}
+
 impl fmt::Debug for Partition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Partition")
@@ -153,6 +176,10 @@ impl Place for Lease {
 
     fn sm_count(&self) -> u32 {
         self.holding().sm_count
+    }
+
+    fn name(&self) -> String {
+        lock(&self.name).clone()
     }
 }
 

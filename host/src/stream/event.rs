@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Stream;
-use crate::driver::EventFlags;
+use crate::driver::{EventFlags, EventHandle};
 use crate::ordering::{Operation, Point, RawEvent, Touch};
 use crate::{Error, Result};
 
@@ -52,6 +52,21 @@ impl Stream {
         };
         self.submit_now(operation, |stream| {
             self.device.driver().stream_wait(stream, event.raw.handle())
+        })
+    }
+
+    /// Makes later work on this stream wait for another library's `CUevent` or `cudaEvent_t`, as it
+    /// was last recorded. The event stays theirs, and they may destroy it once this returns.
+    ///
+    /// # Safety
+    ///
+    /// `event` is a live event of this machine's driver.
+    pub unsafe fn wait_raw(&self, event: *mut c_void) -> Result<()> {
+        self.refuse_in_capture("wait for an event")?;
+        // SAFETY: the caller vouches for the event, which is not kept.
+        let event = unsafe { EventHandle::from_raw(event, self.device.context_handle()) };
+        self.submit_now(Operation::<Touch>::on(&[]), |stream| {
+            self.device.driver().stream_wait(stream, event)
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::memory::{Access, Allocation};
 use crate::ordering::{Operation, Touch, WatchedKernel, Watching};
 use crate::panics::Watches;
 use crate::sync::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, nvtx};
 
 /// Captured launches and copies, from [`Stream::capture`].
 ///
@@ -155,6 +155,7 @@ impl Graph {
     /// [`ErrorKind::InvalidInput`](crate::ErrorKind::InvalidInput) while a
     /// [`HostBuffer`](crate::HostBuffer)'s guard or a [`Stream::lend`] conflicts with it.
     pub fn launch(&self) -> Result<()> {
+        let _ranges = nvtx::enter(&self.stream, "graph");
         let can_panic = !self.watched.is_empty();
         let operation = Operation {
             watching: can_panic.then_some(Watching::Graph(&self.watched)),

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use super::{Stream, Work};
 use crate::memory::{Access, Buffer, DynBuffer, HostBuffer, Slice, Span, View, ViewMut};
 use crate::ordering::{Loan, Mode};
-use crate::{DeviceCopy, Result};
+use crate::{DeviceCopy, Result, nvtx};
 
 mod sealed {
     pub struct Loans<'a>(pub(super) Vec<(&'a super::Span, super::Mode)>);
@@ -136,6 +136,7 @@ impl Stream {
         // Two operations, with no lock held between them: `work` may use this stream itself.
         self.submit(&accesses, Work::Other, |_| Ok(()))?;
         let _return = Return(self, &accesses);
+        let _ranges = nvtx::enter(self, "lend");
         self.device.with_current(|| work(self.as_raw(), pointers))
     }
 }

@@ -1,6 +1,8 @@
 //! Streams: queues of work that run in order, each beside the others.
 
 mod alloc;
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod completion;
 mod copy;
 mod event;
@@ -27,7 +29,7 @@ use crate::driver::{DevicePtr, DriverResult, StreamHandle};
 use crate::memory::Access;
 use crate::ordering::{Operation, Queue, Touch, Watching};
 use crate::sync::Backoff;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Error, ErrorKind, Result, nvtx};
 
 /// How soon a stream's blocks are scheduled when SMs come free. Running blocks are not preempted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -50,6 +52,7 @@ pub(crate) trait Place: Send + Sync {
     /// `priority` is in CUDA's numbers, within the device's range.
     fn create_stream(&self, priority: i32) -> Result<StreamHandle>;
     fn sm_count(&self) -> u32;
+    fn name(&self) -> String;
 }
 
 /// A queue of launches and copies, which run in order.
@@ -155,7 +158,9 @@ impl Stream {
         // The new stream is likely to use what the default one has prepared, but nothing later.
         let default = &device.default_core().queue;
         default.mark(default.submitted())?;
-        Ok(Self::from_parts(device.clone(), core))
+        let stream = Self::from_parts(device.clone(), core);
+        nvtx::name_stream(&stream);
+        Ok(stream)
     }
 
     pub(crate) fn from_parts(device: Device, core: Arc<StreamCore>) -> Self {
@@ -192,6 +197,10 @@ impl Stream {
     pub fn sm_count(&self) -> u32 {
         let place = self.core.place.as_ref();
         place.map_or_else(|| self.device.sm_count(), |place| place.sm_count())
+    }
+
+    pub(crate) fn partition_name(&self) -> Option<String> {
+        self.core.place.as_ref().map(|place| place.name())
     }
 
     /// The priority that it was granted.

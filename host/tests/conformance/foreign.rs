@@ -17,6 +17,7 @@ on_both_back_ends!(
     a_loan_ends_when_the_library_unwinds,
     borrowed_memory_is_released_after_its_work,
     a_borrowed_stream_is_not_destroyed,
+    a_raw_event_is_waited_for,
 );
 
 /// Stands in for a library: it sees a raw stream and bare addresses, so we cannot track it.
@@ -149,6 +150,19 @@ fn a_borrowed_stream_is_not_destroyed(device: &Device) -> Result<()> {
     drop(borrowed);
     kernels.affine(&owner, &mut data, 1, 1)?;
     assert_eq!(owner.dtoh_copy(&data)?, [3]);
+    Ok(())
+}
+
+fn a_raw_event_is_waited_for(device: &Device) -> Result<()> {
+    let (kernels, theirs, ours) = (Kernels::load(device)?, device.stream()?, device.stream()?);
+    let (input, sums) = (device.htod_copy(&iota(4))?, device.htod_copy(&[10u32; 4])?);
+    let (from, to) = (input.device_ptr() as *const _, sums.device_ptr() as *mut _);
+    device.with_current(|| foreign_add(&kernels, &theirs, theirs.as_raw(), from, to))??;
+    let event = theirs.record()?;
+    // SAFETY: the event is live.
+    unsafe { ours.wait_raw(event.as_raw())? };
+    drop(event);
+    assert_eq!(ours.dtoh_copy(&sums)?, [10, 11, 12, 13]);
     Ok(())
 }
 
