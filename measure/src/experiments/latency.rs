@@ -10,7 +10,6 @@ use crate::trial::{Lane, Schedule};
 use crate::{Bench, Error, Workload, stats};
 
 const SHORTEST_DEFAULT_PERIOD: Duration = Duration::from_micros(200);
-const LONGEST_SCHEDULE: Duration = Duration::from_secs(3600);
 const EMULATED_SAMPLES: usize = 2;
 
 impl Bench {
@@ -23,10 +22,10 @@ impl Bench {
         &mut self,
         probe: &Workload,
         hogs: &[Workload],
-        share: Share,
+        share: impl Into<Share>,
     ) -> Result<(), Error> {
         super::check_names(hogs)?;
-        let split = vec![share, Share::Rest];
+        let split = vec![share.into(), Share::Rest];
         self.device.plan(&split)?;
         let needed = stats::samples_to_bound(99.0);
         if self.method.samples < needed && !self.emulated() {
@@ -36,6 +35,7 @@ impl Bench {
             ));
         }
         let period = self.period(probe)?;
+        Schedule::check_length(probe, period, self.method.samples)?;
         let samples = self.samples_per_repeat(self.method.samples, self.repeats());
         let probe = Lane {
             workload: probe,
@@ -93,14 +93,7 @@ impl Bench {
                     workload.name()
                 )));
             }
-            let samples = self.method.samples;
-            if period * samples as u32 > LONGEST_SCHEDULE {
-                return Err(Error::Input(format!(
-                    "{samples} requests of `{}`, one every {period:?}, would take over an hour for each case; \
-                     lower the samples or the period",
-                    workload.name()
-                )));
-            }
+            Schedule::check_length(workload, period, self.method.samples)?;
             return Ok(if self.emulated() {
                 period.min(SHORTEST_DEFAULT_PERIOD)
             } else {

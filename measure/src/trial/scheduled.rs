@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use olivine::{Event, Stream};
 
 use super::crew::Member;
-use crate::{BoxError, Request};
+use crate::{BoxError, Error, Request, Workload};
 
 /// Further arrivals wait on the host, so that the driver's own queue never blocks a launch.
 const MOST_IN_FLIGHT: usize = 8;
@@ -17,6 +17,11 @@ const MOST_IN_FLIGHT: usize = 8;
 const WAKE_EARLY: Duration = Duration::from_millis(20);
 /// Short enough that a stop request is soon seen.
 const LONGEST_SLEEP: Duration = Duration::from_millis(50);
+/// Arrivals come this much faster than their period. A round period would keep step with the
+/// host's timer interrupt, which would then delay every fifth or twentieth request of one run and
+/// none of the next. With the drift, each run meets it equally often.
+const DRIFT: f64 = 0.00618;
+const LONGEST_SCHEDULE: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Schedule {
@@ -24,6 +29,28 @@ pub(crate) struct Schedule {
     pub samples: usize,
     /// The run ends once more than this many requests have taken this long.
     pub give_up: Vec<(usize, Duration)>,
+}
+
+impl Schedule {
+    /// When a request is due, from the start of the run.
+    pub(super) fn arrival(&self, index: usize) -> Duration {
+        self.period.mul_f64(index as f64 * (1.0 - DRIFT))
+    }
+
+    pub fn check_length(
+        workload: &Workload,
+        period: Duration,
+        samples: usize,
+    ) -> Result<(), Error> {
+        if period.saturating_mul(samples as u32) <= LONGEST_SCHEDULE {
+            return Ok(());
+        }
+        Err(Error::Input(format!(
+            "{samples} requests of `{}`, one every {period:?}, would take over an hour for each case; \
+             lower the samples or the period",
+            workload.name()
+        )))
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -61,7 +88,7 @@ pub(super) fn run(
     let mut ends: VecDeque<Event> = VecDeque::with_capacity(MOST_IN_FLIGHT);
     let mut sent = 0;
     let start = Instant::now();
-    let arrival = |index: usize| start + schedule.period * index as u32;
+    let arrival = |index: usize| start + schedule.arrival(index);
     let micros = |wait: Duration| wait.as_secs_f64() * 1e6;
     let deadline =
         arrival(schedule.samples) + (schedule.period * 10).max(Duration::from_millis(50));

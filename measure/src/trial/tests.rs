@@ -73,6 +73,27 @@ fn a_stall_counts_against_every_request_that_it_holds_up() {
 }
 
 #[test]
+fn arrivals_meet_a_timer_interrupt_about_as_often_whenever_they_start() {
+    for (period, tick) in [(200, 1000), (200, 4000), (250, 1000), (1000, 1000)] {
+        let schedule = Schedule {
+            period: Duration::from_micros(period),
+            samples: 2000,
+            give_up: Vec::new(),
+        };
+        let fair_share = 2000 * 20 / tick;
+        for start in (0..tick).step_by(37) {
+            let phases =
+                (0..2000).map(|index| (start + schedule.arrival(index).as_micros()) % tick);
+            let hits = phases.filter(|phase| *phase < 20).count() as u128;
+            assert!(
+                hits.abs_diff(fair_share) <= fair_share / 2,
+                "{hits} hits with a period of {period} and a tick of {tick}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_run_ends_once_its_bound_is_out_of_reach() {
     let workload = stalls_once();
     let lane = every_millisecond(&workload, vec![(2, Duration::from_millis(5))]);

@@ -121,6 +121,7 @@ impl Bench {
             if workload.period.is_none() && !self.emulated() {
                 schedule.period = schedule.period.max(under);
             }
+            Schedule::check_length(workload, schedule.period, schedule.samples)?;
         }
         Ok(Lane { workload, schedule })
     }
