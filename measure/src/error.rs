@@ -16,6 +16,7 @@ pub enum Error {
     Device(#[from] olivine::Error),
     /// A workload's own code failed.
     #[error("workload `{name}`: {error}")]
+    #[non_exhaustive]
     Workload {
         /// The workload's name.
         name: String,

@@ -27,6 +27,8 @@
 //!
 //! The `criterion` feature adds a module of that name, for `cargo bench`.
 
+// Shared with the `olivine` command, and not covered by semver.
+#[doc(hidden)]
 pub mod args;
 mod bench;
 #[cfg(feature = "criterion")]
@@ -46,5 +48,7 @@ pub use error::{BoxError, Error};
 pub use report::Report;
 pub use stats::Estimate;
 pub use tune::Goal;
-pub use units::{Unit, parse_duration};
+pub use units::Unit;
+#[doc(hidden)]
+pub use units::parse_duration;
 pub use workload::{Builtins, Check, Request, Work, Workload, WorkloadFile};

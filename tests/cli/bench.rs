@@ -178,26 +178,26 @@ fn a_files_faults_are_named() {
         (
             ("kernel = \"saxpy\"", "kernel = \"sxapy\""),
             2,
-            ["saxpy.toml:16", "sxapy"],
+            ["saxpy.toml:18", "sxapy"],
         ),
         (
             ("\"saxpy.ptx\"", "\"gone.ptx\""),
             2,
-            ["saxpy.toml:7", "gone.ptx"],
+            ["saxpy.toml:9", "gone.ptx"],
         ),
-        ((", \"u64=4\"", ""), 2, ["saxpy.toml:16", "saxpy"]),
-        (("block = 32", "block = 2048"), 2, ["saxpy.toml:16", "1024"]),
+        ((", \"u64=4\"", ""), 2, ["saxpy.toml:18", "saxpy"]),
+        (("block = 32", "block = 2048"), 2, ["saxpy.toml:18", "1024"]),
         (
             ("grid = 1", "grid = 3\ncluster = 2"),
             2,
-            ["saxpy.toml:16", "cluster"],
+            ["saxpy.toml:18", "cluster"],
         ),
         (
             ("grid = 1", "grid = 9999\ncooperative = true"),
             2,
-            ["saxpy.toml:16", "cooperative"],
+            ["saxpy.toml:18", "cooperative"],
         ),
-        (("grid = 1", "gird = 1"), 2, ["saxpy.toml:17", "gird"]),
+        (("grid = 1", "gird = 1"), 2, ["saxpy.toml:19", "gird"]),
         (("\"ptr:x\"", "\"u64=8\""), 1, ["small", "saxpy"]),
     ] {
         let folder = saxpy_folder(&[edit]);

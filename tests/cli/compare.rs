@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Run, olivine_in, write};
 
-const SAMPLE: &str = include_str!("../../measure/tests/report/sample.json");
+const SAMPLE: &str = include_str!("../../measure/tests/formats/report-1.json");
 
 fn compare(flags: &str, alter: impl FnOnce(&mut Value)) -> Run {
     let folder = tempfile::tempdir().unwrap();

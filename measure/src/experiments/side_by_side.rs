@@ -9,6 +9,7 @@ use crate::{Bench, Builtins, Error, Workload};
 
 impl Bench {
     /// 16 SMs, 8 SMs and the rest, or as near to that as the device allows.
+    #[doc(hidden)]
     pub fn default_split(device: &Device) -> Vec<Share> {
         let counts: [&[u32]; 7] = [&[16, 8], &[8, 8], &[8, 4], &[4, 2], &[8], &[2], &[]];
         let mut splits = counts.into_iter().map(|counts| {

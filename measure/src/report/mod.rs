@@ -22,7 +22,7 @@ const FORMAT: u32 = 1;
 #[non_exhaustive]
 pub struct Report {
     /// The version of the JSON form.
-    pub format: u32,
+    format: u32,
     /// What was measured on.
     pub device: DeviceInfo,
     /// The method of the last experiment. The emulator has none.

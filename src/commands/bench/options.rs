@@ -50,7 +50,7 @@ impl WorkloadArgs {
     ) -> Result<(Vec<Workload>, Vec<String>), Error> {
         let mut workloads = match &self.file {
             // SAFETY: as with `olivine run`, whoever names a file vouches for its launches.
-            Some(path) => unsafe { WorkloadFile::read(path)?.load(device)? },
+            Some(path) => unsafe { WorkloadFile::load(path)?.workloads(device)? },
             None => Vec::new(),
         };
         let own: Vec<_> = workloads

@@ -26,6 +26,8 @@ const DEFAULT_TOLERANCE: f64 = 1e-5;
 /// A TOML file of workloads, each a list of launches, read and checked but not yet on a device.
 ///
 /// ```toml
+/// format = 1
+///
 /// [[workload]]
 /// name = "scale"
 /// ptx = "kernels.ptx"
@@ -37,7 +39,7 @@ const DEFAULT_TOLERANCE: f64 = 1e-5;
 /// block = 256
 /// args = ["f32=0.5", "slice:f32=@x.npy", "ptr:f32=zeros:1048576"]
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct WorkloadFile {
     recipes: Vec<Arc<Recipe>>,
 }
@@ -77,7 +79,7 @@ impl WorkloadFile {
     ///
     /// # Errors
     /// If it cannot be read or is over 4 MiB, or at the line of any mistake in it.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let unreadable = |problem: &dyn Display| {
             Error::Input(format!("cannot read {}: {problem}", path.display()))
@@ -98,7 +100,7 @@ impl WorkloadFile {
         .parse()
     }
 
-    /// Loads the kernels onto a device.
+    /// Loads the kernels onto a device, and gives the workloads.
     ///
     /// # Errors
     /// At the line of a PTX file that cannot be loaded, or of a kernel that it lacks.
@@ -106,7 +108,7 @@ impl WorkloadFile {
     /// # Safety
     /// Every launch in the file must be sound with its arguments, on a partition of any size, as
     /// for [`Stream::launch`](olivine::Stream::launch).
-    pub unsafe fn load(&self, device: &Device) -> Result<Vec<Workload>, Error> {
+    pub unsafe fn workloads(&self, device: &Device) -> Result<Vec<Workload>, Error> {
         let mut modules = BTreeMap::new();
         let mut workloads = Vec::new();
         for recipe in &self.recipes {

@@ -1,0 +1,48 @@
+//! Files that earlier releases wrote or read must still open. Never edit a sample: a new format
+//! gets a new one.
+
+use std::path::{Path, PathBuf};
+
+use olivine::{Device, PlanFile};
+use olivine_measure::report::Outcome;
+use olivine_measure::{Bench, Report, Unit, WorkloadFile};
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/formats")
+        .join(name)
+}
+
+#[test]
+fn a_report_of_format_1_opens() {
+    let json = std::fs::read_to_string(sample("report-1.json")).unwrap();
+    let report = Report::from_json(&json).unwrap();
+    let granted: Vec<_> = report.partitions.iter().map(|each| each.granted).collect();
+    assert_eq!(granted, [16, 8, 108]);
+    assert!(report.latency[0].workloads[0].latency.is_some());
+    assert_eq!(report.tuning.unwrap().outcome, Outcome::Split);
+}
+
+#[test]
+fn a_plan_of_format_1_applies() {
+    let plan = PlanFile::load(sample("plan-1.toml")).unwrap();
+    let partitions = plan.apply(&Device::emulator().unwrap()).unwrap();
+    let sizes = ["matvec", "gemm"].map(|name| partitions[name].sm_count());
+    assert_eq!(sizes, [12, 120]);
+}
+
+#[test]
+fn workloads_of_format_1_run() {
+    let device = Device::emulator().unwrap();
+    let file = WorkloadFile::load(sample("workloads-1.toml")).unwrap();
+    // SAFETY: each launch passes the length of its two buffers.
+    let workloads = unsafe { file.workloads(&device) }.unwrap();
+    let mut bench = Bench::new(&device);
+    bench.scaling(&workloads, &[16]).unwrap();
+    let points = bench.report().scaling.iter().map(|curve| &curve.points[0]);
+    let found: Vec<_> = (points.map(|point| (point.verified, point.unit, point.work))).collect();
+    assert_eq!(
+        found,
+        [(Some(true), Unit::Flops, 8.0), (None, Unit::Bytes, 192.0)]
+    );
+}
