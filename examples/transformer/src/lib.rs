@@ -1,0 +1,13 @@
+//! One transformer block with seeded weights and a KV cache, served on two partitions.
+
+#![forbid(unsafe_code)]
+
+mod block;
+mod pass;
+mod serve;
+mod weights;
+
+pub use block::Block;
+pub use pass::Pass;
+pub use serve::{Served, Traffic, serve, workloads};
+pub use weights::{Shape, Weights, noise};
