@@ -263,6 +263,31 @@ impl Bench {
         self.compare(&name("device to slice, waiting"), batch, download, ours);
         Ok(())
     }
+
+    /// Where another stream exists, we record an event after a copy that the next call does not
+    /// use, so that the other stream could wait for that copy alone. That ends when none does.
+    fn copies_beside_another_stream(&self) -> Outcome {
+        const BYTES: usize = 4 << 10;
+        let (stream, device, handle) = (&self.stream, self.stream.device(), self.stream.as_raw());
+        let (_other, mut pinned) = (device.stream()?, device.alloc_pinned::<u8>(BYTES)?);
+        let mut buffers = [device.alloc::<u8>(BYTES)?, device.alloc::<u8>(BYTES)?];
+        device.synchronize()?;
+        let host = pinned.write()?.as_ptr();
+        let [a, b] = buffers.each_ref().map(|buffer| buffer.device_ptr());
+        // SAFETY: each range has `BYTES` bytes, and only this stream uses it.
+        let upload = |to| unsafe { (self.raw.upload)(to, host, BYTES, handle) };
+        self.compare(
+            "two 4 KiB uploads beside another stream",
+            (50, Until::Finished),
+            || upload(a) | upload(b),
+            || {
+                buffers
+                    .iter_mut()
+                    .try_for_each(|to| stream.copy(&pinned, to))
+            },
+        );
+        Ok(())
+    }
 }
 
 fn main() -> Outcome {
@@ -282,5 +307,6 @@ fn main() -> Outcome {
     bench.launches()?;
     bench.copies(4 << 10, 100)?;
     bench.copies(1 << 20, 10)?;
-    bench.copies(64 << 20, 1)
+    bench.copies(64 << 20, 1)?;
+    bench.copies_beside_another_stream()
 }

@@ -6,7 +6,7 @@ use olivine_device::GridConstant;
 use olivine_device::hardware::tma;
 pub use olivine_device::hardware::wgmma::Swizzle;
 
-use crate::driver::TiledTensor;
+use crate::driver::{TiledTensor, constant};
 use crate::launch::Pack;
 use crate::launch::args::sealed::Arg;
 use crate::memory::{Slice, Span};
@@ -66,10 +66,10 @@ impl<const RANK: usize> TensorLayout<RANK> {
         } = self;
         // The engine only moves bits, so the unsigned type of that size serves for any other.
         let data_type = match size {
-            1 => 0,
-            2 => 1,
-            4 => 2,
-            8 => 4,
+            1 => constant::TENSOR_MAP_DATA_TYPE_UINT8,
+            2 => constant::TENSOR_MAP_DATA_TYPE_UINT16,
+            4 => constant::TENSOR_MAP_DATA_TYPE_UINT32,
+            8 => constant::TENSOR_MAP_DATA_TYPE_UINT64,
             _ => {
                 return Err(format!(
                     "its elements have {size} bytes, and must have 1, 2, 4 or 8"
@@ -77,10 +77,10 @@ impl<const RANK: usize> TensorLayout<RANK> {
             }
         };
         let (swizzle, widest) = match swizzle {
-            Swizzle::Bytes32 => (1, 32),
-            Swizzle::Bytes64 => (2, 64),
-            Swizzle::Bytes128 => (3, 128),
-            _ => (0, usize::MAX),
+            Swizzle::Bytes32 => (constant::TENSOR_MAP_SWIZZLE_32B, 32),
+            Swizzle::Bytes64 => (constant::TENSOR_MAP_SWIZZLE_64B, 64),
+            Swizzle::Bytes128 => (constant::TENSOR_MAP_SWIZZLE_128B, 128),
+            _ => (constant::TENSOR_MAP_SWIZZLE_NONE, usize::MAX),
         };
         let bytes = |elements: usize| elements as u128 * size as u128;
         if !shape
@@ -132,14 +132,15 @@ impl<const RANK: usize> TensorLayout<RANK> {
             ));
         }
 
-        const PROMOTE_TO_128_BYTES: i32 = 2;
         let mut tensor = TiledTensor {
             data_type,
             rank: RANK as u32,
             address,
             element_steps: [1; 5],
             swizzle,
-            l2_promotion: PROMOTE_TO_128_BYTES,
+            interleave: constant::TENSOR_MAP_INTERLEAVE_NONE,
+            l2_promotion: constant::TENSOR_MAP_L2_PROMOTION_L2_128B,
+            out_of_bounds_fill: constant::TENSOR_MAP_FLOAT_OOB_FILL_NONE,
             ..TiledTensor::default()
         };
         tensor.dims[..RANK].copy_from_slice(&shape.map(|side| side as u64));
@@ -176,7 +177,7 @@ impl<'a> TensorMap<'a> {
         buffer: &'a Slice<T>,
         layout: TensorLayout<RANK>,
     ) -> Result<Self> {
-        Self::encode(buffer, layout, Mode::Read)
+        Self::encode(buffer, layout, Slice::<T>::SHARED)
     }
 
     /// A map for loading and storing tiles of `buffer`.

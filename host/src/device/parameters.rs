@@ -3,11 +3,12 @@
 use std::sync::Mutex;
 
 use super::Device;
+use crate::driver::constant;
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// The bits of `CUctx_flags` that hold the scheduling policy.
-const SCHEDULING_MASK: u32 = 0b111;
+const SCHEDULING_MASK: u32 = constant::CTX_SCHED_MASK as u32;
 
 /// The size of something that a context reserves for kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

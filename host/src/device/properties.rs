@@ -1,7 +1,7 @@
 //! Facts about a GPU.
 
 use super::{Context, Device};
-use crate::Result;
+use crate::{Error, Result};
 
 /// A number that the driver knows about a GPU. Yes and no are 1 and 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -162,7 +162,14 @@ impl Device {
 
     /// Asks the driver about the GPU.
     pub fn attribute(&self, attribute: Attribute) -> Result<i32> {
-        Ok(self.driver().attribute(attribute as i32)?)
+        self.raw_attribute(attribute as i32)
+    }
+
+    /// Like [`Device::attribute`], by any `CUdevice_attribute` of `cuda.h`. The emulator answers 0
+    /// for what it does not model.
+    pub fn raw_attribute(&self, number: i32) -> Result<i32> {
+        let value = self.driver().attribute(number);
+        value.map_err(|error| Error::from(error).context(format!("cannot read attribute {number}")))
     }
 
     /// Whether memory is freed in stream order. If not, a free can stall behind any stream's work.

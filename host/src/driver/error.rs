@@ -58,7 +58,7 @@ impl DriverError {
 
     /// Whether a running kernel caused it. Every later call then fails in the same way.
     pub(crate) fn is_fault(&self) -> bool {
-        matches!(self.0.code, 700 | 702 | 710 | 714..=719)
+        matches!(self.0.code, 226 | 700 | 702 | 710 | 714..=719 | 721)
     }
 }
 
@@ -117,6 +117,8 @@ pub(crate) mod code {
         INVALID_PTX = 218, "the PTX does not compile";
         JIT_COMPILER_NOT_FOUND = 221, "the driver's PTX compiler is not installed";
         UNSUPPORTED_PTX_VERSION = 222, "the PTX is newer than the driver";
+        JIT_COMPILATION_DISABLED = 223, "CUDA_DISABLE_PTX_JIT or CUDA_DISABLE_JIT forbids compiling PTX";
+        CONTAINED = 226, "the GPU stopped after a bad access to a peer's memory, or a hardware error";
         INVALID_SOURCE = 300, "the module's source is not valid";
         OPERATING_SYSTEM = 304, "a call to the operating system failed";
         INVALID_HANDLE = 400, "a handle is destroyed, or of another context";
@@ -137,6 +139,7 @@ pub(crate) mod code {
         INVALID_PC = 718, "a kernel jumped to an invalid address";
         LAUNCH_FAILED = 719, "a kernel failed";
         COOPERATIVE_LAUNCH_TOO_LARGE = 720, "a cooperative grid must fit on its SMs all at once";
+        TENSOR_MEMORY_LEAK = 721, "a kernel ended without freeing its tensor memory";
         NOT_PERMITTED = 800, "the call is not permitted";
         NOT_SUPPORTED = 801, "this GPU or driver lacks the feature";
         SYSTEM_NOT_READY = 802, "the system's GPU services are not running yet";
@@ -144,7 +147,9 @@ pub(crate) mod code {
         COMPAT_NOT_SUPPORTED_ON_DEVICE = 804, "this GPU cannot use the compatibility driver";
         STREAM_CAPTURE_UNSUPPORTED = 900, "the call cannot be made while a stream is captured";
         STREAM_CAPTURE_INVALIDATED = 901, "an earlier error spoiled the capture";
+        STREAM_CAPTURE_UNJOINED = 904, "a stream that joined the capture was not joined back";
         STREAM_CAPTURE_ISOLATION = 905, "a captured stream cannot wait for work outside the capture";
+        STREAM_CAPTURE_IMPLICIT = 906, "the legacy null stream cannot be used during this capture";
         CAPTURED_EVENT = 907, "the event was recorded in a capture";
         INVALID_CLUSTER_SIZE = 912, "the cluster does not fit the grid, or these SMs";
         INVALID_RESOURCE_TYPE = 914, "the resource is not a set of SMs";

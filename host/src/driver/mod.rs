@@ -21,7 +21,7 @@ pub(crate) use handles::{
 };
 pub(crate) use values::{
     Copy2d, DevicePtr, EventFlags, Features, Fill, JitOptions, Launch, LiveObjects, LoadedModule,
-    ParamSlot, SmResource, SmSplit, SplitRequest, TiledTensor, Transfer, attribute,
+    ParamSlot, SmResource, SmSplit, SplitRequest, TiledTensor, Transfer, attribute, constant,
 };
 
 use crate::partition::Ledger;

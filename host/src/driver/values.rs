@@ -172,18 +172,19 @@ pub(crate) struct LiveObjects {
     pub allocations: usize,
 }
 
+/// Declares constants, and lists them for the test against `cuda.h`.
+macro_rules! constants {
+    ($($name:ident = $value:literal;)*) => {
+        $(pub(crate) const $name: i32 = $value;)*
+
+        #[cfg(test)]
+        pub(in crate::driver) const ALL: &[(&str, i32)] = &[$((stringify!($name), $name)),*];
+    };
+}
+
 /// Values of `CUdevice_attribute`.
 pub(crate) mod attribute {
-    macro_rules! attributes {
-        ($($name:ident = $value:literal;)*) => {
-            $(pub(crate) const $name: i32 = $value;)*
-
-            #[cfg(test)]
-            pub(in crate::driver) const ALL: &[(&str, i32)] = &[$((stringify!($name), $name)),*];
-        };
-    }
-
-    attributes! {
+    constants! {
         MAX_THREADS_PER_BLOCK = 1;
         MAX_BLOCK_DIM_X = 2;
         MAX_BLOCK_DIM_Y = 3;
@@ -221,5 +222,23 @@ pub(crate) mod attribute {
         RESERVED_SHARED_MEMORY_PER_BLOCK = 111;
         MEMORY_POOLS_SUPPORTED = 115;
         CLUSTER_LAUNCH = 120;
+    }
+}
+
+/// The numbers of `cuda.h` that the layers above pass, by their names after `CU_`.
+pub(crate) mod constant {
+    constants! {
+        CTX_SCHED_MASK = 7;
+        TENSOR_MAP_DATA_TYPE_UINT8 = 0;
+        TENSOR_MAP_DATA_TYPE_UINT16 = 1;
+        TENSOR_MAP_DATA_TYPE_UINT32 = 2;
+        TENSOR_MAP_DATA_TYPE_UINT64 = 4;
+        TENSOR_MAP_INTERLEAVE_NONE = 0;
+        TENSOR_MAP_SWIZZLE_NONE = 0;
+        TENSOR_MAP_SWIZZLE_32B = 1;
+        TENSOR_MAP_SWIZZLE_64B = 2;
+        TENSOR_MAP_SWIZZLE_128B = 3;
+        TENSOR_MAP_L2_PROMOTION_L2_128B = 2;
+        TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0;
     }
 }

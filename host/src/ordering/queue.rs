@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::marks::Marks;
@@ -17,6 +17,9 @@ use crate::{Error, Result};
 /// A stream that is never synchronised looks at its progress after this many pending entries, so
 /// that they stay bounded.
 const POLL_EVERY: u32 = 512;
+
+/// A stream stops recording events after its copies when this many in a row were not waited for.
+const MOST_UNAWAITED: u32 = 256;
 
 /// How many other queues a queue remembers having waited for. Forgetting one costs a second wait.
 const MOST_REMEMBERED: usize = 64;
@@ -83,6 +86,8 @@ pub(crate) struct Queue {
     /// The last operation known to be over. Every panic that it could depend on has been seen.
     /// It changes only while `pending` is locked.
     completed: AtomicU64,
+    /// How many events were recorded ahead of need since anyone waited for this queue.
+    unawaited: AtomicU32,
     /// `None` once closed.
     marks: Mutex<Option<Marks>>,
     pending: Mutex<Pending>,
@@ -109,6 +114,7 @@ impl Queue {
             submitter: Mutex::default(),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
+            unawaited: AtomicU32::new(0),
             marks: Mutex::new(marks),
             pending: Mutex::default(),
             fault: OnceLock::new(),
@@ -178,11 +184,18 @@ impl Queue {
         Ok(value)
     }
 
+    /// Whether others have lately waited for this queue, so that `prepares` is worth its event.
+    #[inline]
+    pub(crate) fn may_be_awaited(&self) -> bool {
+        self.unawaited.load(Ordering::Relaxed) < MOST_UNAWAITED
+    }
+
     /// Records an event after what was prepared, unless `touches` go on with it.
     #[inline(never)]
     fn mark_if_turning(&self, submitter: &mut Submitter, touches: &[impl Borrow<Touch>]) {
         let is_used = |prepared| touches.iter().any(|t| t.borrow().overlaps(prepared));
         if !submitter.prepared.take().is_some_and(is_used) {
+            self.unawaited.fetch_add(1, Ordering::Relaxed);
             let _ = self.mark(self.submitted());
         }
     }
@@ -267,6 +280,7 @@ impl Queue {
         (context, stream): (&Context, StreamHandle),
     ) -> Result<()> {
         let outcomes = waits.points().iter().map(|Point { queue, seq: at }| {
+            queue.unawaited.store(0, Ordering::Relaxed);
             let queued = queue.mark(*at).and_then(|mark| {
                 if let Some(mark) = mark {
                     context.driver().stream_wait(stream, mark.event.handle())?;
@@ -319,6 +333,7 @@ impl Queue {
 
     /// Blocks until operation `seq` is over.
     pub(crate) fn wait_for(self: &Arc<Self>, seq: u64) -> Result<()> {
+        self.unawaited.store(0, Ordering::Relaxed);
         match self.mark(seq) {
             Ok(mark) => mark.map_or(Ok(()), |mark| self.wait_at(&mark)),
             Err(_) => self.wait_without_event(),

@@ -235,17 +235,34 @@ fn churn_reuses_green_contexts_and_the_device_ends_them() {
     }
     assert_eq!(greens(), 2);
 
-    // Tenants of 8 to 32 SMs come and go in a scrambled order, four at a time.
-    let mut tenants = Vec::new();
-    for round in 0..2000usize {
-        let scrambled = round.wrapping_mul(2_654_435_761) >> 13;
-        if tenants.len() == 4 {
-            tenants.swap_remove(scrambled / 4 % 4);
-        }
-        tenants.extend(h100.partition(&[8 + scrambled % 4 * 8]).unwrap_or_default());
-    }
-    assert!(greens() < 100, "{}", greens());
-
-    drop((tenants, h100));
+    drop(h100);
     assert_eq!(greens(), 0);
+}
+
+/// How many green contexts exist after 1,000 requests of random sizes up to `most_sms`, where a
+/// random tenant leaves when there are `most_tenants`, or too few SMs.
+fn greens_after_churn(most_sms: u64, most_tenants: usize) -> usize {
+    let mut state = 88_172_645_463_325_252u64;
+    let mut below = |bound: u64| {
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+        state % bound
+    };
+    let (h100, mut tenants) = (device(DeviceShape::h100()), Vec::new());
+    for _ in 0..1000 {
+        let sms = 8 * (1 + below(most_sms / 8) as u32);
+        if tenants.len() == most_tenants || h100.free_sms() < sms + 12 {
+            tenants.swap_remove(below(tenants.len() as u64) as usize);
+        }
+        tenants.extend(h100.partition(&[sms]).unwrap_or_default());
+    }
+    h100.driver().live_objects().unwrap().green_contexts
+}
+
+/// Each costs 4 MiB for good. `docs/partitions.md` quotes these counts.
+#[test]
+fn random_tenants_need_few_green_contexts() {
+    let counts = [greens_after_churn(32, 4), greens_after_churn(64, 8)];
+    assert!(counts[0] <= 56 && counts[1] <= 307, "{counts:?}");
 }

@@ -136,27 +136,32 @@ impl Tree {
         claims.collect()
     }
 
-    /// Moves new, unshared claims to other groups of their split where a green context lies idle.
+    /// Moves new, unshared claims to the groups of their split that cost the fewest green contexts,
+    /// now and later. Neighbouring groups are preferred: there are few such sets, and many others.
     pub(super) fn move_to_idle_greens(&mut self, claims: &mut [Claim]) {
         claims
             .iter()
             .for_each(|claim| self.change(claim, |_| Holder::Nobody));
         for claim in claims {
             let (split, free) = (self.split(claim.node), self.available(claim.node, false));
-            let portion_of = |parts: &[usize]| {
-                let remainder = parts.iter().any(|&part| split.is_remainder(part));
-                Portion {
-                    groups: parts.len() as u32 - u32::from(remainder),
-                    remainder,
-                }
+            let groups_of = |parts: &[usize]| -> Vec<usize> {
+                let groups = parts.iter().filter(|&&part| !split.is_remainder(part));
+                groups.copied().collect()
             };
-            let portion = portion_of(&claim.parts);
+            let count = groups_of(&claim.parts).len();
+            let mut packed = fewest_runs(&groups_of(&free.parts), count);
+            packed.extend(&claim.parts[count..]);
             let suits = |parts: &[usize]| {
-                portion_of(parts) == portion && parts.iter().all(|part| free.parts.contains(part))
+                parts.len() == packed.len()
+                    && parts[count..] == packed[count..]
+                    && groups_of(parts).len() == count
+                    && parts.iter().all(|part| free.parts.contains(part))
             };
-            claim.parts = split
-                .find_idle(suits)
-                .unwrap_or_else(|| self.pick(&free, &[portion]).remove(0).parts);
+            let is_packed = |parts: &[usize]| runs(&parts[..count]).count() <= 1;
+            let as_good =
+                |parts: &[usize]| suits(parts) && (is_packed(parts) || !is_packed(&packed));
+            let idle = split.find_idle(|parts| parts == packed);
+            claim.parts = idle.or_else(|| split.find_idle(as_good)).unwrap_or(packed);
             self.take(claim, false);
         }
     }
@@ -229,4 +234,24 @@ impl Tree {
             node.holders[part] = change(node.holders[part]);
         }
     }
+}
+
+/// The stretches of consecutive numbers.
+fn runs(groups: &[usize]) -> impl Iterator<Item = &[usize]> {
+    groups.chunk_by(|a, b| a + 1 == *b)
+}
+
+/// `count` of the `free` groups, ascending, from the shortest run that holds what is still needed.
+fn fewest_runs(free: &[usize], count: usize) -> Vec<usize> {
+    let mut runs: Vec<_> = runs(free).collect();
+    runs.sort_by_key(|run| run.len());
+    let mut taken = Vec::with_capacity(count);
+    while taken.len() < count {
+        let needed = count - taken.len();
+        let fitting = runs.iter().position(|run| run.len() >= needed);
+        let run = runs.remove(fitting.unwrap_or(runs.len() - 1));
+        taken.extend(run.iter().take(needed));
+    }
+    taken.sort_unstable();
+    taken
 }

@@ -88,7 +88,7 @@ impl Stream {
         let touch = allocation.resource.touch(whole, Mode::Overwrite);
         let touches = [touch];
         let operation = Operation {
-            prepares: (self.is_default() && self.has_neighbours()).then_some(touch),
+            prepares: (self.is_default() && self.may_feed_neighbours()).then_some(touch),
             ..Operation::on(&touches)
         };
         allocation.base = self.submit_now(operation, |stream| {

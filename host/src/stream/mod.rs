@@ -285,10 +285,11 @@ impl Stream {
         Arc::ptr_eq(&self.core, self.device.default_core())
     }
 
-    /// Whether the device has a stream other than this one and the default one.
+    /// Whether what this stream prepares may be for another, not counting the default one.
     #[inline]
-    fn has_neighbours(&self) -> bool {
-        self.core.context.queue_count() > if self.is_default() { 1 } else { 2 }
+    fn may_feed_neighbours(&self) -> bool {
+        let others = self.core.context.queue_count() > if self.is_default() { 1 } else { 2 };
+        others && self.core.queue.may_be_awaited()
     }
 
     /// Orders work after what conflicts with `accesses`, then has `enqueue` give it to the driver.
@@ -303,7 +304,7 @@ impl Stream {
         if let Some(capture) = &self.core.capture {
             return graph::record(capture, accesses, None, |_| enqueue(self.core.handle));
         }
-        let prepares = work == Work::Transfer && self.has_neighbours();
+        let prepares = work == Work::Transfer && self.may_feed_neighbours();
         let operation = Operation {
             prepares: accesses.last().filter(|_| prepares).map(|last| last.touch),
             ..Operation::on(accesses)

@@ -101,7 +101,12 @@ fn calls_leave_the_current_context_alone(device: &Device) -> Result<()> {
         stream
             .capture(|stream| kernels.affine(stream, &mut pinned, 1, 1))?
             .launch()?;
+        let (uploaded, mut copy) = (stream.dtod_copy(&pinned)?, stream.alloc(1)?);
+        stream.copy(&uploaded, &mut copy)?;
+        kernels.affine(&stream, &mut copy, 3, 0)?;
+        stream.copy(&copy, &mut pinned)?;
         stream.record()?.synchronize()?;
+        assert_eq!(*pinned.read()?, [3]);
         doubles(&kernels, &stream, 4)?;
         doubles(&kernels, &device.default_stream(), 5)
     };
@@ -123,6 +128,12 @@ fn one_context_is_one_device(device: &Device) -> Result<()> {
         device.default_stream().as_raw()
     );
     assert_ne!(Device::emulator()?, Device::emulator()?);
+    let streams = [
+        again.default_stream(),
+        device.default_stream(),
+        device.stream()?,
+    ];
+    assert_eq!(streams.iter().filter(|&s| *s == streams[0]).count(), 2);
     Ok(())
 }
 

@@ -12,6 +12,7 @@ on_both_back_ends!(
     run_time_types,
     reused_memory_is_zeroed,
     views_address_their_range,
+    a_device_copies_as_its_stream_does,
     casts_keep_the_bytes,
     fills_any_element,
     copies_rectangles,
@@ -119,6 +120,22 @@ fn views_address_their_range(device: &Device) -> Result<()> {
         .map(|chunk| chunk.len())
         .collect();
     assert_eq!(lengths, [3, 3, 2]);
+    Ok(())
+}
+
+fn a_device_copies_as_its_stream_does(device: &Device) -> Result<()> {
+    let words = device.htod_bytes(DType::U16, &[1, 0, 2, 1, 3, 0, 4, 0])?;
+    let view = words.typed::<u16>()?;
+    let mut copy = device.dtod_copy(&view.clone())?;
+    let rows = Rows {
+        count: 2,
+        width: 1,
+        from_pitch: 2,
+        to_pitch: 1,
+    };
+    device.copy_2d(&view, &mut copy, rows)?;
+    assert_eq!(device.dtoh_bytes(&copy.into())?, [1, 0, 3, 0, 3, 0, 4, 0]);
+    assert_eq!(device.dtoh_copy(&view)?, [1, 258, 3, 4]);
     Ok(())
 }
 
@@ -283,6 +300,14 @@ fn reports_memory_and_attributes(device: &Device) -> Result<()> {
     );
     device.trim_memory()?;
     assert_eq!(device.memory_info()?.cached, 0);
+
+    const UNIFIED_ADDRESSING: i32 = 41;
+    assert_eq!(device.raw_attribute(UNIFIED_ADDRESSING)?, 1);
+    assert_refused(
+        device.raw_attribute(-1),
+        ErrorKind::InvalidInput,
+        &["attribute -1"],
+    );
 
     assert_eq!(device.attribute(Attribute::WarpSize)?, 32);
     assert_eq!(

@@ -13,6 +13,7 @@ on_both_back_ends!(
     many_small_ranges_stay_ordered,
     atomics_count_as_writes,
     unrelated_work_does_not_wait,
+    events_after_copies_stop_until_they_are_needed,
     a_dropped_buffer_outlives_its_work,
     a_buffer_dropped_under_two_readers,
     drop_order_does_not_matter,
@@ -117,6 +118,29 @@ fn unrelated_work_does_not_wait(device: &Device) -> Result<()> {
     assert!(!held.is_idle()?);
     drop(gate);
     assert_eq!(device.dtoh_copy(&front)?, [11, 22]);
+    Ok(())
+}
+
+fn events_after_copies_stop_until_they_are_needed(device: &Device) -> Result<()> {
+    let (kernels, held, free) = (Kernels::load(device)?, device.stream()?, device.stream()?);
+    let mut unshared = held.alloc::<u32>(2)?;
+    for round in 0..300 {
+        held.fill(&mut unshared.slice_mut(round % 2..=round % 2)?, 1)?;
+    }
+    for is_exact in [false, true] {
+        let (mut input, mut sums) = (held.htod_copy(&[0])?, free.htod_copy(&[1])?);
+        held.fill(&mut input, 2)?;
+        let gate = Gate::close(&kernels, &held)?;
+        kernels.add_into(&free, &input, &mut sums)?;
+        if is_exact {
+            free.synchronize_timeout(PATIENCE)?;
+        } else {
+            let waited = free.synchronize_timeout(Duration::from_millis(20));
+            assert_refused(waited, ErrorKind::Timeout, &[]);
+        }
+        drop(gate);
+        assert_eq!(free.dtoh_copy(&sums)?, [3]);
+    }
     Ok(())
 }
 

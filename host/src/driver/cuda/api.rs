@@ -46,10 +46,10 @@ macro_rules! api {
             )*)*
         }
 
-        /// Each function's name and parameter types.
+        /// Each function's name, CUDA version and parameter types.
         #[cfg(test)]
-        pub(super) const SIGNATURES: &[(&str, &[&str])] =
-            &[$($((stringify!($name), &[$(stringify!($type)),*]),)*)*];
+        pub(super) const SIGNATURES: &[(&str, &str, &[&str])] =
+            &[$($((stringify!($name), $since, &[$(stringify!($type)),*]),)*)*];
     };
 }
 

@@ -21,7 +21,7 @@ impl Cuda {
     }
 
     /// Like `within`, for the calls on a stream whose cost counts. Changing the context takes 2%
-    /// of a launch's time, and CUDA 13 finds the context from the stream. That is observed,
+    /// of a small copy's time, and CUDA 13 finds the context from the stream. That is observed,
     /// not documented: `calls_leave_the_current_context_alone` tests it.
     #[inline(always)]
     pub(super) fn on_stream<T>(

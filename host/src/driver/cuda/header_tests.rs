@@ -11,7 +11,7 @@ mod toolkit {
         CONSTANTS, LaunchAttribute, LaunchConfig, Memcpy2d, PoolProps, TensorMap,
     };
     use crate::driver::cuda::api::SIGNATURES;
-    use crate::driver::{SmResource, attribute, code};
+    use crate::driver::{DriverError, SmResource, attribute, code, constant};
 
     /// With the internal flag, the header declares each function under its exported name.
     /// `Shape` is a value's size, or minus the size of what a pointer points to.
@@ -106,10 +106,13 @@ mod toolkit {
         for &(name, value) in attribute::ALL {
             equal(&format!("CU_DEVICE_ATTRIBUTE_{name}"), value.into());
         }
+        for &(name, value) in constant::ALL {
+            equal(&format!("CU_{name}"), value.into());
+        }
         for (expression, value) in layouts() {
             equal(&expression, value as i64);
         }
-        for &(name, types) in SIGNATURES {
+        for &(name, _, types) in SIGNATURES {
             let shapes: Vec<_> = types.iter().map(|each| shape(each).to_string()).collect();
             let (declared, ours) = (format!("decltype(shapes({name}))"), shapes.join(", "));
             writeln!(
@@ -158,5 +161,52 @@ mod toolkit {
         }
         let wrong = assertions.replace("(cuMemFree_v2)), Shapes<8>", "(cuMemFree_v2)), Shapes<4>");
         assert!(compile(&wrong).is_some(), "a wrong signature passes too");
+    }
+
+    fn header(name: &str) -> String {
+        std::fs::read_to_string(include_folder().join(name)).unwrap()
+    }
+
+    /// `cudaTypedefs.h` names each revision of a function by the CUDA version that brought it.
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn no_function_is_newer_than_the_version_that_we_ask_for() {
+        let typedefs = header("cudaTypedefs.h");
+        for &(name, since, _) in SIGNATURES {
+            let (plain, revision) = name.strip_suffix("_v2").map_or((name, 0), |n| (n, 1));
+            let prefix = format!("*PFN_{plain}_v");
+            let version = |rest: &str| rest.split(')').next()?.parse::<u32>().ok();
+            let mut versions: Vec<_> = typedefs.split(&prefix).filter_map(version).collect();
+            versions.sort_unstable();
+            // The first revisions of the oldest functions are no longer listed.
+            let brought = versions.get(revision).or(versions.first()).expect(name);
+            let (major, minor) = since.split_once('.').unwrap();
+            let asked = major.parse::<u32>().unwrap() * 1000 + minor.parse::<u32>().unwrap() * 10;
+            assert!(*brought <= asked, "{name} came with {brought}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs the CUDA toolkit"]
+    fn the_errors_that_end_a_process_are_faults() {
+        /// No kernel is to blame for `MPS_CLIENT_TERMINATED` and `EXTERNAL_DEVICE`.
+        const FROM_OUTSIDE: [i32; 2] = [810, 911];
+        let header = header("cuda.h");
+        let (_, results) = header.split_once("enum cudaError_enum").unwrap();
+        let (results, _) = results.split_once("} CUresult").unwrap();
+        let mut faults = 0;
+        for entry in results.split("/**").skip(1) {
+            let (comment, declaration) = entry.split_once("*/").unwrap();
+            let (_, number) = declaration.split_once('=').unwrap();
+            let number = number.trim().trim_end_matches(',').parse().unwrap();
+            let ends_process = comment.contains("relaunched");
+            let is_fault = DriverError::new("", number).is_fault();
+            // A failed assertion ends its context alone.
+            if !FROM_OUTSIDE.contains(&number) && number != code::ASSERT {
+                assert_eq!(is_fault, ends_process, "{declaration}");
+            }
+            faults += u32::from(is_fault);
+        }
+        assert!(faults >= 10);
     }
 }

@@ -197,7 +197,7 @@ impl MemoryCalls for Cuda {
     ) -> DriverResult<()> {
         let raw = stream.as_raw();
         // SAFETY: the caller keeps both ranges valid and undisturbed.
-        self.within(stream.context, |api| unsafe {
+        self.on_stream(stream, |api| unsafe {
             match transfer {
                 Transfer::ToDevice { from, to } => {
                     api.cuMemcpyHtoDAsync_v2(to, from.cast_mut().cast(), bytes, raw)

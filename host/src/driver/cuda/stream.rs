@@ -39,7 +39,7 @@ impl StreamCalls for Cuda {
 
     fn stream_synchronize(&self, stream: StreamHandle) -> DriverResult<()> {
         // SAFETY: the stream is live.
-        self.within(stream.context, |api| unsafe {
+        self.on_stream(stream, |api| unsafe {
             api.cuStreamSynchronize(stream.as_raw())
         })
     }
