@@ -39,7 +39,10 @@ fn the_ptx_has_the_instructions_that_make_it_fast() {
         ("softmax", "ld.global.nc", 16),
         ("gemv_bf16", "ld.global.nc.v", 2),
         ("gemv_int8", "dp4a", 8),
-        ("nbody", "rsqrt.approx", 8),
+        ("nbody", "rsqrt.approx.ftz", 8),
+        ("spmv", "ld.global.nc", 12),
+        ("stencil_3d", "ld.global.nc", 20),
+        ("attention", "ld.global.nc.v", 4),
     ] {
         let count = entry(kernel).matches(instruction).count();
         assert!(

@@ -39,8 +39,12 @@ pub(super) struct Facts {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
     Value,
-    /// Global memory that nothing writes during the launch.
-    ReadOnly,
+    /// Global memory that nothing writes during the launch. Its extent in bytes is `element_size`
+    /// times each of the next `lengths` parameters.
+    ReadOnly {
+        element_size: u64,
+        lengths: usize,
+    },
     /// Global memory that is written, through this pointer alone.
     Exclusive,
     /// Global memory that is written, and may be aliased.
@@ -59,9 +63,13 @@ impl Access {
             size: word >> 32,
             align: word >> 8 & 0xff_ffff,
         };
+        let read_only = Self::ReadOnly {
+            element_size: word >> 32,
+            lengths: usize::from((word >> 8) as u8),
+        };
         let kinds = [
             Self::Value,
-            Self::ReadOnly,
+            read_only,
             Self::Exclusive,
             Self::Aliased,
             Self::Raw,
@@ -74,7 +82,7 @@ impl Access {
     pub fn digit(self) -> char {
         match self {
             Self::Value => '0',
-            Self::ReadOnly => '1',
+            Self::ReadOnly { .. } => '1',
             Self::Exclusive => '2',
             Self::Aliased => '3',
             Self::Raw => '4',

@@ -7,6 +7,7 @@ mod call_graph;
 mod crash;
 mod diagnostic;
 mod header;
+mod inputs;
 mod kernel;
 mod linker;
 mod load;

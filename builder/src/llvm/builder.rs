@@ -25,6 +25,10 @@ llvm_functions! {
     fn LLVMBuildGEP2(builder: Handle, ty: Type, pointer: Value, indices: *const Value, count: u32, name: *const c_char) -> Value;
     fn LLVMBuildFenceSyncScope(builder: Handle, ordering: Ordering, scope: u32, name: *const c_char) -> Value;
     fn LLVMBuildCondBr(builder: Handle, condition: Value, then: Block, otherwise: Block) -> Value;
+    fn LLVMBuildBr(builder: Handle, to: Block) -> Value;
+    fn LLVMBuildPhi(builder: Handle, ty: Type, name: *const c_char) -> Value;
+    fn LLVMBuildSelect(builder: Handle, condition: Value, then: Value, otherwise: Value, name: *const c_char) -> Value;
+    fn LLVMBuildICmp(builder: Handle, comparison: Comparison, left: Value, right: Value, name: *const c_char) -> Value;
     fn LLVMBuildFreeze(builder: Handle, value: Value, name: *const c_char) -> Value;
     fn LLVMBuildRet(builder: Handle, value: Value) -> Value;
     fn LLVMBuildRetVoid(builder: Handle) -> Value;
@@ -32,6 +36,16 @@ llvm_functions! {
 }
 
 const UNNAMED: *const c_char = c"".as_ptr();
+
+/// `LLVMIntPredicate`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Comparison(u32);
+
+impl Comparison {
+    pub const EQUAL: Self = Self(32);
+    pub const UNSIGNED_LESS: Self = Self(36);
+}
 
 /// Inserts instructions at one place.
 pub(crate) struct IrBuilder(Handle);
@@ -59,6 +73,19 @@ impl IrBuilder {
             .for_each(|(index, &operand)| copy.set_operand(index, operand));
         LLVMInsertIntoBuilder(self.0, copy);
         copy.set_location(None);
+        copy
+    }
+
+    /// A copy of `instruction` that does its work at another time, with its source location.
+    pub fn repeat(&self, instruction: Value, operands: &[Value]) -> Value {
+        let copy = self.copy(instruction, operands);
+        copy.set_location(instruction.location());
+        // These hold only where the original stood.
+        copy.remove_metadata("noalias");
+        copy.remove_metadata("alias.scope");
+        if copy.callee().is_some() {
+            copy.remove_attribute(Place::RESULT, "noundef");
+        }
         copy
     }
 
@@ -148,15 +175,32 @@ impl IrBuilder {
     }
 
     pub fn offset(&self, pointer: Value, bytes: u64) -> Value {
-        let context = pointer.ty().context();
-        LLVMBuildGEP2(
-            self.0,
-            context.int(8),
-            pointer,
-            &context.int(64).constant(bytes),
-            1,
-            UNNAMED,
-        )
+        self.offset_by(pointer, pointer.ty().context().int(64).constant(bytes))
+    }
+
+    pub fn offset_by(&self, pointer: Value, bytes: Value) -> Value {
+        let byte = pointer.ty().context().int(8);
+        LLVMBuildGEP2(self.0, byte, pointer, &bytes, 1, UNNAMED)
+    }
+
+    pub fn compare(&self, comparison: Comparison, left: Value, right: Value) -> Value {
+        LLVMBuildICmp(self.0, comparison, left, right, UNNAMED)
+    }
+
+    pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
+        LLVMBuildSelect(self.0, condition, then, otherwise, UNNAMED)
+    }
+
+    pub fn phi(&self, ty: Type, incoming: &[(Value, Block)]) -> Value {
+        let phi = LLVMBuildPhi(self.0, ty, UNNAMED);
+        for &(value, from) in incoming {
+            phi.add_incoming(value, from);
+        }
+        phi
+    }
+
+    pub fn branch(&self, to: Block) -> Value {
+        LLVMBuildBr(self.0, to)
     }
 
     pub fn fence(&self, ordering: Ordering, scope: u32) -> Value {

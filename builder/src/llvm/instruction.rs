@@ -1,7 +1,7 @@
 //! Blocks and instructions.
 
 use super::{
-    Context, Text, Type, Value,
+    Context, Place, Text, Type, Value,
     api::{handle, list},
     llvm_functions,
 };
@@ -18,6 +18,7 @@ pub(crate) struct Opcode(u32);
 
 impl Opcode {
     pub const RET: Self = Self(1);
+    pub const BRANCH: Self = Self(2);
     pub const UNREACHABLE: Self = Self(7);
     pub const ADD: Self = Self(8);
     pub const FADD: Self = Self(9);
@@ -31,6 +32,7 @@ impl Opcode {
     pub const UREM: Self = Self(17);
     pub const SREM: Self = Self(18);
     pub const FREM: Self = Self(19);
+    pub const SHL: Self = Self(20);
     pub const LSHR: Self = Self(21);
     pub const ASHR: Self = Self(22);
     pub const AND: Self = Self(23);
@@ -57,6 +59,7 @@ impl Opcode {
     pub const PHI: Self = Self(44);
     pub const CALL: Self = Self(45);
     pub const SELECT: Self = Self(46);
+    pub const EXTRACT_VALUE: Self = Self(53);
     pub const FENCE: Self = Self(55);
     pub const ATOMIC_CMP_XCHG: Self = Self(56);
     pub const ATOMIC_RMW: Self = Self(57);
@@ -101,9 +104,10 @@ llvm_functions! {
     fn LLVMSetOrdering(access: Value, ordering: Ordering);
     fn LLVMGetAtomicSyncScopeID(access: Value) -> u32;
     fn LLVMGetAllocatedType(alloca: Value) -> Type;
+    fn LLVMGetGEPSourceElementType(address: Value) -> Type;
     fn LLVMGetMDKindIDInContext(context: Context, name: *const u8, len: u32) -> u32;
     fn LLVMMDNodeInContext(context: Context, values: *const Value, count: u32) -> Value;
-    fn LLVMSetMetadata(instruction: Value, kind: u32, node: Value);
+    fn LLVMSetMetadata(instruction: Value, kind: u32, node: Option<Value>);
 }
 
 impl Block {
@@ -185,6 +189,39 @@ impl Value {
         LLVMGetVolatile(self) != 0
     }
 
+    /// Of a load or a store: whether it is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        !self.is_volatile() && self.ordering() == Ordering::NOT_ATOMIC
+    }
+
+    /// Whether this instruction may read, write or order memory, or end the thread.
+    pub fn may_touch_memory(self) -> bool {
+        match self.opcode() {
+            Opcode::CALL => !self.is_pure_call() && !self.calls_named("llvm.assume"),
+            opcode => [
+                Opcode::LOAD,
+                Opcode::STORE,
+                Opcode::FENCE,
+                Opcode::ATOMIC_CMP_XCHG,
+                Opcode::ATOMIC_RMW,
+            ]
+            .contains(&opcode),
+        }
+    }
+
+    /// Whether this calls an intrinsic that takes any operands and has no effect but its result.
+    pub fn is_pure_call(self) -> bool {
+        self.callee().is_some_and(|callee| {
+            callee.is_intrinsic() && callee.has_attribute(Place::FUNCTION, "speculatable")
+        })
+    }
+
+    /// Whether this calls a function whose name starts with `prefix`.
+    pub fn calls_named(self, prefix: &str) -> bool {
+        self.callee()
+            .is_some_and(|callee| callee.is_function() && callee.name().starts_with(prefix))
+    }
+
     /// Of a load, store, fence or `atomicrmw`.
     pub fn ordering(self) -> Ordering {
         LLVMGetOrdering(self)
@@ -202,14 +239,22 @@ impl Value {
         LLVMGetAllocatedType(self)
     }
 
+    /// What the first index of a `getelementptr` counts.
+    pub fn indexed_type(self) -> Type {
+        LLVMGetGEPSourceElementType(self)
+    }
+
     /// Attaches `!kind !{values}` to an instruction.
     pub fn set_metadata(self, kind: &str, values: &[Value]) {
-        let context = self.ty().context();
-        let kind = LLVMGetMDKindIDInContext(context, kind.as_ptr(), kind.len() as u32);
-        LLVMSetMetadata(
-            self,
-            kind,
-            LLVMMDNodeInContext(context, values.as_ptr(), values.len() as u32),
-        );
+        let node = LLVMMDNodeInContext(self.ty().context(), values.as_ptr(), values.len() as u32);
+        LLVMSetMetadata(self, self.metadata_kind(kind), Some(node));
+    }
+
+    pub fn remove_metadata(self, kind: &str) {
+        LLVMSetMetadata(self, self.metadata_kind(kind), None);
+    }
+
+    fn metadata_kind(self, name: &str) -> u32 {
+        LLVMGetMDKindIDInContext(self.ty().context(), name.as_ptr(), name.len() as u32)
     }
 }

@@ -7,9 +7,6 @@ use super::{Block, Context, Value, api::handle, llvm_functions};
 handle!(Metadata);
 
 llvm_functions! {
-    fn LLVMGetBasicBlockTerminator(block: Block) -> Value;
-    fn LLVMGetNumSuccessors(terminator: Value) -> u32;
-    fn LLVMGetSuccessor(terminator: Value, index: u32) -> Block;
     fn LLVMGetMDKindIDInContext(context: Context, name: *const u8, len: u32) -> u32;
     fn LLVMMDStringInContext2(context: Context, text: *const u8, len: usize) -> Metadata;
     fn LLVMMDNodeInContext2(context: Context, operands: *const Metadata, count: usize) -> Metadata;
@@ -35,15 +32,13 @@ impl Block {
         let mut is_on_path = HashMap::from([(self, true)]);
         let mut path = vec![(self, 0)];
         while let Some((block, next)) = path.pop() {
-            let branch = LLVMGetBasicBlockTerminator(block);
-            if next == LLVMGetNumSuccessors(branch) {
+            let Some(&successor) = block.successors().get(next) else {
                 is_on_path.insert(block, false);
                 continue;
-            }
+            };
             path.push((block, next + 1));
-            let successor = LLVMGetSuccessor(branch, next);
             match is_on_path.get(&successor) {
-                Some(true) => edges.entry(successor).or_default().push(branch),
+                Some(true) => edges.entry(successor).or_default().push(block.terminator()),
                 Some(false) => {}
                 None => {
                     is_on_path.insert(successor, true);

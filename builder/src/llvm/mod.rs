@@ -12,6 +12,7 @@ mod api;
 mod attributes;
 mod builder;
 mod debug;
+mod flow;
 mod global;
 mod instruction;
 mod loops;
@@ -23,7 +24,7 @@ mod value;
 pub(crate) use self::{
     api::{Text, llvm_functions, open, symbol, version},
     attributes::Place,
-    builder::IrBuilder,
+    builder::{Comparison, IrBuilder},
     debug::{FileId, Location},
     global::Linkage,
     instruction::{Block, Opcode, Ordering},

@@ -33,12 +33,14 @@ llvm_functions! {
     fn LLVMIsAInstruction(value: Value) -> Option<Value>;
     fn LLVMIsAConstant(value: Value) -> Option<Value>;
     fn LLVMIsAConstantInt(value: Value) -> Option<Value>;
+    fn LLVMIsAConstantFP(value: Value) -> Option<Value>;
     fn LLVMIsAConstantExpr(value: Value) -> Option<Value>;
     fn LLVMIsAConstantDataSequential(value: Value) -> Option<Value>;
     fn LLVMIsConstantString(value: Value) -> i32;
     fn LLVMIsNull(value: Value) -> i32;
     fn LLVMIsUndef(value: Value) -> i32;
     fn LLVMConstIntGetZExtValue(value: Value) -> u64;
+    fn LLVMConstRealGetDouble(value: Value, is_rounded: &mut i32) -> f64;
     fn LLVMGetAsString(value: Value, len: &mut usize) -> Text;
     fn LLVMConstAddrSpaceCast(value: Value, to: Type) -> Value;
 }
@@ -132,6 +134,11 @@ impl Value {
         LLVMIsAConstantInt(self)
             .filter(|_| fits)
             .map(LLVMConstIntGetZExtValue)
+    }
+
+    /// The value of a constant float.
+    pub fn as_f64(self) -> Option<f64> {
+        LLVMIsAConstantFP(self).map(|constant| LLVMConstRealGetDouble(constant, &mut 0))
     }
 
     /// The bytes of a constant that holds no pointer, in the forms that rustc writes. Undefined

@@ -103,3 +103,39 @@ fn a_sign_that_only_arithmetic_reads_stays_free() {
     assert_has(entry(&ptx, "inner"), &["abs.f32"]);
     assert_lacks(entry(&ptx, "outer"), &["abs.f32"]);
 }
+
+#[test]
+fn a_store_does_not_hold_up_the_load_after_the_next_check() {
+    let ptx = Fixture::new(
+        "#[kernel] pub unsafe fn k(a: &[u32], i: usize, j: usize, to: *mut u32) {
+            unsafe { *to = a[i]; *to.add(9) = a[j] }
+        }",
+    )
+    .ptx();
+    let (_, after_first) = ptx.split_once("ld.global.nc").unwrap();
+    let (between, _) = after_first.split_once("bra").unwrap();
+    assert_lacks(between, &["st."]);
+}
+
+#[test]
+fn rsqrt_flushes_subnormals_only_where_it_can_meet_none() {
+    let kernel = |(name, argument)| {
+        format!(
+            "#[kernel] pub unsafe fn {name}(x: f32, y: f32, to: *mut f32) {{
+                unsafe {{ *to = ({argument}).rsqrt() }}
+            }}"
+        )
+    };
+    let arguments = [
+        ("softened", "x * x + y.abs() + 1e-6"),
+        ("squares", "x * x + y * y"),
+        ("product", "x * y + 1e-6"),
+        ("tiny", "x * x + 1e-40"),
+        ("negative", "x * x - 1e-6"),
+    ];
+    let ptx = Fixture::new(&arguments.map(kernel).concat()).ptx();
+    for (name, _) in arguments {
+        let flushes = entry(&ptx, name).contains("rsqrt.approx.ftz");
+        assert_eq!(flushes, name == "softened", "{ptx}");
+    }
+}

@@ -43,6 +43,7 @@ impl ParamFacts {
             size_of::<P::Element>() as u64,
             align_of::<P::Element>() as u64,
         );
+        let lengths = (size_of::<P::Second>() + size_of::<P::Third>()) / size_of::<usize>();
         let access = match P::PASSING {
             Passing::Value => {
                 assert!(
@@ -55,7 +56,8 @@ impl ParamFacts {
                 );
                 if size == 0 { None } else { Some(0) }
             }
-            Passing::Borrowed if !interior_mutable => Some(1),
+            // With its extent, the builder may load from it early. A size cut short is still safe.
+            Passing::Borrowed if !interior_mutable => Some(1 | (lengths as u64) << 8 | size << 32),
             Passing::Exclusive => Some(2),
             Passing::Borrowed | Passing::Aliased => Some(3),
             Passing::Raw => Some(4),
@@ -68,7 +70,6 @@ impl ParamFacts {
                 Some(5 | align << 8 | size << 32)
             }
         };
-        let lengths = (size_of::<P::Second>() + size_of::<P::Third>()) / size_of::<usize>();
         Self {
             layout: P::SHAPE.number(element_layout).finish(),
             access,

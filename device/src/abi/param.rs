@@ -10,7 +10,8 @@ use crate::fingerprint::Fingerprint;
 pub enum Passing {
     /// It is the value itself.
     Value,
-    /// It points to a buffer that is only read, unless its elements are atomics.
+    /// It points to a buffer that is only read, unless its elements are atomics. The product of the
+    /// lengths that follow is the number of its elements.
     Borrowed,
     /// It points to a buffer that is written, and that no other parameter reaches.
     Exclusive,

@@ -47,7 +47,8 @@ pub(super) fn run(program: &mut Program) -> Outcome {
     Ok(())
 }
 
-fn needs_mark_on_call(callee: Value) -> bool {
+/// Whether a call of this inline PTX or pointer may be one that threads make together.
+pub(super) fn needs_mark_on_call(callee: Value) -> bool {
     match callee.as_assembly() {
         // The mark stops a loop from being unrolled, so pure arithmetic goes without.
         Some(text) => {

@@ -83,12 +83,12 @@ fn add_access(function: Value, parameter: Place, access: Access) {
     // These become references. Knowing that, LLVM drops the null test in each `Option<&T>`.
     if matches!(
         access,
-        Access::ReadOnly | Access::Exclusive | Access::Aliased
+        Access::ReadOnly { .. } | Access::Exclusive | Access::Aliased
     ) {
         function.add_attribute(parameter, "nonnull");
     }
     match access {
-        Access::ReadOnly => {
+        Access::ReadOnly { .. } => {
             function.add_attribute(parameter, "noalias");
             function.add_attribute(parameter, "readonly");
         }

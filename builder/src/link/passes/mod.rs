@@ -2,6 +2,7 @@
 
 mod addresses;
 mod atomics;
+mod batched_loads;
 mod bit_selects;
 pub(super) mod builtins;
 mod bulky_code;
@@ -12,8 +13,10 @@ mod fuse;
 mod idle_polls;
 mod instruction_set;
 mod known_values;
+mod late_stores;
 mod line_info;
 pub(super) mod memory_spaces;
+mod normal_floats;
 mod optimize;
 mod panics;
 mod read_only;
@@ -55,8 +58,11 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("short-loops", optimize::unroll_short_loops),
     ("optimize", optimize::run),
     ("strided-loops", strided_loops::run),
+    ("normal-floats", normal_floats::run),
     ("bit-selects", bit_selects::run),
     ("wide-copies", wide_copies::run),
+    ("batched-loads", batched_loads::run),
+    ("late-stores", late_stores::run),
     ("scoped-atomics", scoped_atomics::run),
     ("idle-polls", idle_polls::run),
     ("panic-reporters", panics::inline_reporters),

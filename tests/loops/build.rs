@@ -1,0 +1,5 @@
+//! Compiles the loops.
+
+fn main() {
+    olivine_build::build("kernels");
+}

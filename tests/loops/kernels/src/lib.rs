@@ -1,0 +1,147 @@
+//! Loops with bounds checks, each as a plain function for the host and as a kernel.
+
+#![no_std]
+
+use olivine_device::prelude::*;
+
+/// Three buffers, two numbers that differ between threads, and the thread's output.
+pub type Loop = fn([&[u32]; 3], [usize; 2], &mut [u32]);
+
+macro_rules! loops {
+    ($(fn $name:ident($inputs:pat, $numbers:pat, $out:ident) $body:block)*) => {
+        mod plain {
+            $(#[inline(always)]
+            pub fn $name($inputs: [&[u32]; 3], $numbers: [usize; 2], $out: &mut [u32]) $body)*
+        }
+
+        $(/// One loop, in a thread for each pair of `numbers`.
+        ///
+        /// # Safety
+        ///
+        /// Each thread has a row. With an `Output`, LLVM could drop a store that a panic follows.
+        #[kernel]
+        pub unsafe fn $name(
+            a: &[u32],
+            b: Matrix<u32>,
+            c: &[u32],
+            numbers: &[[usize; 2]],
+            rows: *mut u32,
+            width: usize,
+        ) {
+            let thread = thread::index_1d();
+            // SAFETY: the row is this thread's.
+            let row = unsafe { core::slice::from_raw_parts_mut(rows.add(thread * width), width) };
+            plain::$name([a, b.as_slice(), c], numbers[thread], row);
+        })*
+
+        /// Each kernel's name, and the same loop for the host.
+        pub const LOOPS: &[(&str, Loop)] = &[$((stringify!($name), plain::$name)),*];
+    };
+}
+
+loops! {
+    fn gather([a, b, c], [first, end], out) {
+        out[0] = (first..end).fold(0, |sum: u32, i| sum.rotate_left(5) ^ b[i] ^ c[a[i] as usize]);
+    }
+
+    fn gather_and_store([a, b, c], [first, end], out) {
+        for i in first..end {
+            out[i] = b[i];
+            out[i] += c[a[i] as usize] << 8;
+        }
+    }
+
+    fn gather_twice([a, b, c], [first, end], out) {
+        for i in first..end {
+            out[i] = c[b[a[i] as usize] as usize];
+        }
+    }
+
+    fn gather_backwards([a, _, c], [first, end], out) {
+        for i in (first..end).rev() {
+            out[i] = c[a[i] as usize];
+        }
+    }
+
+    fn gather_by_any_step([a, _, c], [step, end], out) {
+        for i in 0..end {
+            out[i] = c[a[i * (step % 4)] as usize];
+        }
+    }
+
+    fn scatter([a, b, _], [first, end], out) {
+        for i in first..end {
+            out[a[i] as usize] += b[i];
+        }
+    }
+
+    fn two_exits_and_a_fixed_check([a, b, c], [fixed, end], out) {
+        let mut last = 0;
+        for (i, out) in (0..end).zip(out.iter_mut().take(c.len())) {
+            *out = last + a[i] * b[fixed];
+            last = a[i + 1];
+        }
+    }
+
+    fn divide([a, b, c], [first, end], out) {
+        for i in first..end {
+            out[i] = c[i] + a[i] / b[i];
+        }
+    }
+
+    fn follow_links([a, b, _], [mut at, end], out) {
+        for out in out.iter_mut().take(end) {
+            (*out, at) = (b[at], a[at] as usize);
+        }
+    }
+
+    fn break_on_a_value([a, _, c], [first, end], out) {
+        for i in first..end {
+            if a[i] == 0 {
+                break;
+            }
+            out[i] = c[a[i] as usize];
+        }
+    }
+
+    fn bounded_by_a_loaded_value([a, b, _], [first, end], out) {
+        for i in first..end {
+            assert!((i as u64) < u64::from(a[i]).min(b.len() as u64), "{i} is too far");
+            // SAFETY: just checked.
+            out[i] = unsafe { *b.get_unchecked(i) };
+        }
+    }
+
+    fn ended_by_a_marker([a, _, _], [first, end], out) {
+        if a.last() == Some(&0) && first < a.len() {
+            for (i, out) in (first..end).zip(out) {
+                // SAFETY: the loop panics at the last element, if not before.
+                *out = unsafe { *a.get_unchecked(i) };
+                assert!(*out != 0, "the marker is at {i}");
+            }
+        }
+    }
+
+    fn aligned_until_a_marker([a, b, _], [step, end], out) {
+        let step = step % 3;
+        let is_marked = step % 2 == 0 || a.get(1).is_some_and(|&second| second < 4);
+        if is_marked && b.as_ptr().cast::<u64>().is_aligned() {
+            for i in 0..end.min(b.len() / 4) {
+                assert!(a[i] >= 4, "the marker is at {i}");
+                // SAFETY: it is in bounds, and the loop panics before an odd index.
+                let pair = unsafe { *b.as_ptr().add(i * step).cast::<u64>() };
+                out[i] = (pair ^ pair >> 24) as u32;
+            }
+        }
+    }
+
+    fn stores_between_checks([a, b, c], [i, j], out) {
+        out[..3].fill(0);
+        out[0] = a[i];
+        out[j % 3] = b[j];
+        if i % 2 == 0 {
+            out[1] = c[i];
+        }
+        out[2] += a[j];
+    }
+}
