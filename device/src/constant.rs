@@ -1,6 +1,7 @@
 //! Constant memory.
 
 use core::cell::UnsafeCell;
+use core::fmt;
 use core::ops::Deref;
 
 use crate::DeviceCopy;
@@ -52,5 +53,11 @@ impl<T> Deref for Constant<T> {
     fn deref(&self) -> &T {
         // SAFETY: nothing writes it while a kernel runs.
         unsafe { &*self.0.get() }
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Constant<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, formatter)
     }
 }

@@ -1,5 +1,6 @@
 //! A read-only matrix, and views of it that check their bounds once.
 
+use core::fmt;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::ops::Index;
@@ -170,6 +171,15 @@ impl<T> Clone for Matrix<'_, T> {
 
 impl<T> Copy for Matrix<'_, T> {}
 
+impl<T: fmt::Debug> fmt::Debug for Matrix<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_list()
+            .entries((0..self.rows).map(|row| self.row(row)))
+            .finish()
+    }
+}
+
 // SAFETY: it is a `&[T]` with a shape.
 unsafe impl<T: Sync> Send for Matrix<'_, T> {}
 // SAFETY: as above.
@@ -214,6 +224,7 @@ unsafe impl<T: 'static> Param for Matrix<'static, T> {
 unsafe impl<T: DeviceCopy> SafeParam for Matrix<'static, T> {}
 
 /// The elements of one column of a [`Matrix`].
+#[derive(Debug)]
 pub struct Column<'a, T> {
     matrix: Matrix<'a, T>,
     row: usize,
@@ -243,6 +254,13 @@ impl<'a, T> Iterator for Column<'a, T> {
     fn size_hint(&self) -> (usize, Option<usize>) {
         let left = self.matrix.rows.saturating_sub(self.row);
         (left, Some(left))
+    }
+}
+
+impl<T> Clone for Column<'_, T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { ..*self }
     }
 }
 

@@ -1,6 +1,7 @@
 //! A lock for the threads of one launch.
 
 use core::cell::UnsafeCell;
+use core::fmt;
 use core::ops::{Deref, DerefMut};
 
 use crate::atomic::{Atomic, Ordering};
@@ -61,6 +62,12 @@ impl<T> Mutex<T> {
         self.value.into_inner()
     }
 
+    /// The value, which needs no lock while nothing else can reach it.
+    #[inline(always)]
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+
     /// Waits for the lock.
     ///
     /// # Panics
@@ -97,6 +104,12 @@ impl<T: Default> Default for Mutex<T> {
     }
 }
 
+impl<T> fmt::Debug for Mutex<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Mutex").finish_non_exhaustive()
+    }
+}
+
 /// The value of a locked [`Mutex`]. Dropping it unlocks.
 #[must_use = "the lock is released at once if this is not kept"]
 pub struct MutexGuard<'a, T>(&'a Mutex<T>, core::marker::PhantomData<&'a mut T>);
@@ -116,6 +129,12 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: this guard holds the lock.
         unsafe { &mut *self.0.value.get() }
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for MutexGuard<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, formatter)
     }
 }
 

@@ -8,6 +8,7 @@ use core::iter::FusedIterator;
 /// [`warp::stride`](crate::warp::stride) make one. Indexing a slice of the range's length with it
 /// needs no bounds check.
 #[derive(Clone, Debug)]
+#[must_use = "an iterator does nothing until it is walked"]
 pub struct Stride {
     next: usize,
     step: usize,

@@ -7,11 +7,11 @@ use super::Meta;
 use crate::fingerprint::Fingerprint;
 
 /// Marks the [`Entry`] of a safe `fn`, which can be launched without `unsafe`.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Safe {}
 
 /// Marks the [`Entry`] of an `unsafe fn`.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unsafe {}
 
 /// A kernel's name and signature, by which the host finds it in a module and checks its arguments.
@@ -64,6 +64,14 @@ impl<P, S> Entry<P, S> {
         unsafe { core::mem::transmute(self.address) }
     }
 }
+
+impl<P, S> Clone for Entry<P, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P, S> Copy for Entry<P, S> {}
 
 impl<P, S> fmt::Debug for Entry<P, S> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

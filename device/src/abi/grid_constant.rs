@@ -11,6 +11,7 @@ use crate::fingerprint::Fingerprint;
 ///
 /// Use it for a table that is indexed at run time, which as a plain parameter each thread would
 /// first copy to its stack, and for types aligned to more than 16 bytes.
+#[derive(Debug)]
 pub struct GridConstant<'a, T>(&'a T);
 
 impl<T> Deref for GridConstant<'_, T> {

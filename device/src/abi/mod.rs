@@ -65,13 +65,13 @@ macro_rules! instantiate {
         const _: () = {
             #[cfg(target_arch = "nvptx64")]
             #[unsafe(export_name = ::core::concat!("__olivine_entry_", $crate::instantiate!(@name $name)))]
-            static ENTRY: unsafe fn() = $kernel().address();
+            static __OLIVINE_ENTRY: unsafe fn() = $crate::Entry::address(&$kernel());
 
             #[cfg(target_arch = "nvptx64")]
             #[unsafe(export_name = ::core::concat!("__olivine_meta_", $crate::instantiate!(@name $name)))]
-            static META: $crate::__private::Meta = $kernel().meta();
+            static __OLIVINE_META: $crate::__private::Meta = $crate::Entry::meta(&$kernel());
 
-            let _ = || $kernel().name();
+            let _ = || $crate::Entry::name(&$kernel());
         };
     )*};
 }

@@ -21,13 +21,13 @@ pub trait Scope: instructions::HasReach + Send + Sync + 'static {}
 pub trait GlobalScope: Scope {}
 
 /// The threads of one block.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {}
 /// All threads on one GPU.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {}
 /// All threads on every GPU, and the host's.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum System {}
 
 impl Scope for Block {}
@@ -97,6 +97,12 @@ impl<T: Number, S: Scope> Atomic<T, S> {
     #[inline(always)]
     pub fn into_inner(self) -> T {
         self.0.into_inner()
+    }
+
+    /// The number, which needs no atomic access while nothing else can reach it.
+    #[inline(always)]
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut()
     }
 
     /// Reads the number.
@@ -244,6 +250,12 @@ impl<T: Integer, S: Scope> Atomic<T, S> {
 impl<T: Number + Default, S: Scope> Default for Atomic<T, S> {
     fn default() -> Self {
         Self::new(T::default())
+    }
+}
+
+impl<T: Number, S: Scope> From<T> for Atomic<T, S> {
+    fn from(value: T) -> Self {
+        Self::new(value)
     }
 }
 

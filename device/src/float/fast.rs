@@ -48,7 +48,7 @@ pub fn cos(x: f32) -> f32 {
     native::cos_flushing(x)
 }
 
-/// The hyperbolic tangent, to about 11 bits.
+/// The hyperbolic tangent. PTX promises only 11 bits.
 #[inline(always)]
 pub fn tanh(x: f32) -> f32 {
     native::tanh_coarse(x)

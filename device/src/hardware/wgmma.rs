@@ -25,7 +25,7 @@ pub fn is_available() -> bool {
 
 /// How the 16-byte pieces of a tile's rows are permuted, to spare them bank conflicts. A tile is
 /// read with the pattern that [`tma`](super::tma) wrote it with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Swizzle {
     /// Not at all.

@@ -13,6 +13,7 @@ use crate::{Stride, thread};
 ///
 /// Iterating gives this thread's chunks, each with the index of its first element. The buffer's
 /// last chunk may be short.
+#[derive(Debug)]
 pub struct OutputChunks<'a, T, const N: usize> {
     start: *mut T,
     len: usize,
@@ -87,6 +88,7 @@ unsafe impl<T: 'static, const N: usize> Param for OutputChunks<'static, T, N> {
 unsafe impl<T: crate::DeviceCopy, const N: usize> SafeParam for OutputChunks<'static, T, N> {}
 
 /// The chunks that one thread owns, each with the index of its first element.
+#[derive(Debug)]
 pub struct Chunks<'a, T, const N: usize> {
     output: OutputChunks<'a, T, N>,
     numbers: Stride,
@@ -105,6 +107,12 @@ impl<'a, T, const N: usize> Iterator for Chunks<'a, T, N> {
             core::slice::from_raw_parts_mut(self.output.start.add(first), len)
         }))
     }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.numbers.size_hint()
+    }
 }
 
+impl<T, const N: usize> ExactSizeIterator for Chunks<'_, T, N> {}
 impl<T, const N: usize> FusedIterator for Chunks<'_, T, N> {}

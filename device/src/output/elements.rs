@@ -27,6 +27,7 @@ use crate::fingerprint::Fingerprint;
 ///     }
 /// }
 /// ```
+#[derive(Debug)]
 pub struct Output<'a, T, O: Owner = PerThread> {
     // The raw pointer also keeps it from being sent to another thread.
     start: *mut T,
@@ -120,6 +121,7 @@ unsafe impl<T: 'static, O: Owner> Param for Output<'static, T, O> {
 unsafe impl<T: crate::DeviceCopy, O: Owner> SafeParam for Output<'static, T, O> {}
 
 /// The elements that one thread owns, with their indices.
+#[derive(Debug)]
 pub struct Elements<'a, T> {
     start: *mut T,
     indices: Stride,

@@ -6,13 +6,13 @@ use crate::{block, thread, warp};
 pub trait Owner: Group + 'static {}
 
 /// Each thread is an owner.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PerThread {}
 /// Each warp is an owner.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PerWarp {}
 /// Each block is an owner.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PerBlock {}
 
 impl Owner for PerThread {}

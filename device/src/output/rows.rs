@@ -30,6 +30,7 @@ use crate::fingerprint::Fingerprint;
 ///     }
 /// }
 /// ```
+#[derive(Debug)]
 pub struct OutputRows<'a, T, O: Owner = PerBlock> {
     start: *mut T,
     rows: usize,
@@ -111,6 +112,7 @@ unsafe impl<T: 'static, O: Owner> Param for OutputRows<'static, T, O> {
 unsafe impl<T: crate::DeviceCopy, O: Owner> SafeParam for OutputRows<'static, T, O> {}
 
 /// The rows of one thread's group, each with its number and that thread's elements of it.
+#[derive(Debug)]
 pub struct Rows<'a, T, O: Owner> {
     output: OutputRows<'a, T, O>,
     numbers: Stride,
@@ -131,6 +133,12 @@ impl<'a, T, O: Owner> Iterator for Rows<'a, T, O> {
             Elements::new(start.add(row.wrapping_mul(columns)), indices)
         }))
     }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.numbers.size_hint()
+    }
 }
 
+impl<T, O: Owner> ExactSizeIterator for Rows<'_, T, O> {}
 impl<T, O: Owner> FusedIterator for Rows<'_, T, O> {}

@@ -24,6 +24,7 @@ use crate::thread;
 ///     }
 /// }
 /// ```
+#[derive(Debug)]
 pub struct OutputTiles<'a, T, const R: usize = 1, const C: usize = 1> {
     start: *mut T,
     rows: usize,
@@ -164,6 +165,7 @@ unsafe impl<T: crate::DeviceCopy, const R: usize, const C: usize> SafeParam
 }
 
 /// The elements of one thread's tile, with their `(row, column)` in the matrix.
+#[derive(Debug)]
 pub struct TileElements<'a, T, const R: usize, const C: usize> {
     output: OutputTiles<'a, T, R, C>,
     origin: (usize, usize),

@@ -11,6 +11,7 @@ use crate::thread;
 /// host passes nothing for it.
 ///
 /// It dereferences to an array. Call [`thread::sync_threads`] before reading final values.
+#[derive(Debug)]
 pub struct SharedAtomics<'a, T: Number, const N: usize>(&'a [Atomic<T, Block>; N]);
 
 impl<T: Number, const N: usize> Deref for SharedAtomics<'_, T, N> {

@@ -25,6 +25,7 @@ use crate::{Zeroable, block};
 ///     }
 /// }
 /// ```
+#[derive(Debug)]
 pub struct Shared<'a, L: Layout + ?Sized> {
     memory: *mut L,
     /// No other code waits on this barrier, so the count of its arrivals is the phase.

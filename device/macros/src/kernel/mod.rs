@@ -124,7 +124,8 @@ impl Kernel<'_> {
             }
         });
         // Only the device can name a type in a constant, so only there is the handle `const`. A
-        // kernel that nothing in Rust uses is still an entry of the PTX.
+        // kernel that nothing in Rust uses is still an entry of the PTX. The facts hold the user's
+        // expressions, so they stay outside the `unsafe` blocks.
         quote! {
             #[cfg(target_arch = "nvptx64")]
             #[allow(dead_code)]
@@ -133,8 +134,9 @@ impl Kernel<'_> {
                 #body
                 #entry_point
                 #items
-                let address = __olivine_entry #arguments as *const ();
-                unsafe { ::olivine_device::Entry::new(#name, #meta, address) }
+                let __olivine_address = __olivine_entry #arguments as *const ();
+                let __olivine_meta = #meta;
+                unsafe { ::olivine_device::Entry::new(#name, __olivine_meta, __olivine_address) }
             }
 
             #[cfg(not(target_arch = "nvptx64"))]
@@ -145,7 +147,8 @@ impl Kernel<'_> {
                 #entry_point
                 #items
                 let _ = __olivine_entry #arguments;
-                unsafe { ::olivine_device::Entry::new(#name, #meta) }
+                let __olivine_meta = #meta;
+                unsafe { ::olivine_device::Entry::new(#name, __olivine_meta) }
             }
         }
     }
@@ -182,7 +185,7 @@ impl Kernel<'_> {
 
     fn entry_point(&self) -> TokenStream {
         let private = quote!(::olivine_device::__private);
-        let launch = Ident::new("launch", Span::mixed_site());
+        let launch = Ident::new("__olivine_launch", Span::mixed_site());
         let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
         let mut shared_count = 0u64;
         for (

@@ -1,6 +1,6 @@
 //! Kinds of parameters, generic kernels, and single instructions.
 
-use core::ops::Add;
+use core::ops::{Add, Sub};
 
 use olivine_device::prelude::*;
 use olivine_device::vector::{I8x4, U8x4};
@@ -152,4 +152,21 @@ pub fn read_machine(output: Output<[u64; 4]>) {
             olivine_device::sm().into(),
         ];
     }
+}
+
+/// An hour on the clock.
+#[derive(Clone, Copy, Debug, PartialEq, DeviceCopy, Zeroable)]
+pub struct Hour(pub u8);
+
+impl Sub for Hour {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self((self.0 + 24 - earlier.0) % 24)
+    }
+}
+
+instantiate! {
+    differences_hours = test_generic::differences::<Hour, 3>,
+    differences_i64 = test_generic::differences::<i64, 2>,
 }

@@ -2,7 +2,7 @@
 
 use olivine::{ErrorKind, LaunchConfig, Result};
 use olivine_device_tests::{PTX, VARIANT_PTX, random};
-use test_kernels::arguments::{self as kernels, Nothing, Padded, Shape, Table};
+use test_kernels::arguments::{self as kernels, Hour, Nothing, Padded, Shape, Table};
 use test_kernels::{safe, variant};
 
 use crate::rig::Rig;
@@ -12,6 +12,7 @@ on_both_devices!(
     enums_are_shared_with_the_host,
     constants_are_read_and_replaced,
     instances_are_found_by_their_arguments,
+    a_generic_kernel_of_another_crate_is_instantiated,
     another_signature_is_refused,
     shapes_that_do_not_fit_are_refused,
     an_unsafe_kernel_takes_any_plain_value,
@@ -90,6 +91,26 @@ fn instances_are_found_by_their_arguments(rig: &Rig) -> Result<()> {
         .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound);
     assert!(error.to_string().contains("instantiate!"), "{error}");
+    Ok(())
+}
+
+fn a_generic_kernel_of_another_crate_is_instantiated(rig: &Rig) -> Result<()> {
+    let hours = rig.kernel(test_generic::differences::<Hour, 3>());
+    let (input, mut output) = (rig.upload(&[22, 1, 9].map(Hour)), rig.zeros(3));
+    hours.launch(&rig.stream, hours.for_len(3), (&input, &mut output))?;
+    assert_eq!(rig.read(&output)?, [13, 3, 8].map(Hour));
+
+    let numbers = rig.kernel(test_generic::differences::<i64, 2>());
+    let (input, mut output) = (rig.upload(&[5, 7, 10, 0]), rig.zeros(4));
+    numbers.launch(&rig.stream, numbers.for_len(4), (&input, &mut output))?;
+    assert_eq!(rig.read(&output)?, [-2, 2, 10, -10]);
+
+    numbers.launch(&rig.stream, numbers.for_len(6), (&input, &mut output))?;
+    let file = rig.expect_panic().file;
+    assert!(
+        file.replace('\\', "/").ends_with("generic/src/lib.rs"),
+        "{file}"
+    );
     Ok(())
 }
 

@@ -2,10 +2,10 @@
 
 #![forbid(unsafe_code)]
 
-use olivine_device::Mutex;
 use olivine_device::atomic::{Atomic, Ordering};
 use olivine_device::half::{Bf16x2, bf16};
 use olivine_device::vector::I8x4;
+use olivine_device::{Matrix, Mutex};
 use olivine_device_tests::random;
 use test_kernels::floats::{METHODS, evaluate, ulps};
 
@@ -46,6 +46,13 @@ fn arithmetic_works() {
     assert_eq!(I8x4([1, -2, 3, -128]).dp4a(I8x4([5, 6, 7, -1]), 100), 242);
     let pair = Bf16x2([bf16::ONE, bf16::NEG_ONE]);
     assert_eq!(pair.mul_add(pair, pair).widen(), [2.0, 0.0]);
+}
+
+#[test]
+fn values_show_themselves() {
+    let matrix = Matrix::new(&[1, 2, 3, 4], 2, 2);
+    let shown = format!("{matrix:?} {:?}", Mutex::new(5).lock());
+    assert_eq!(shown, "[[1, 2], [3, 4]] 5");
 }
 
 #[test]
