@@ -11,7 +11,7 @@ pub trait Binning<T>: DeviceCopy + Copy {
 }
 
 /// Each integer is its own bin.
-#[derive(Clone, Copy, Debug, Default, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, DeviceCopy)]
 pub struct ByValue;
 
 macro_rules! by_value {
@@ -31,7 +31,7 @@ by_value!(u8 u16 u32 u64 i8 i16 i32 i64);
 ///
 /// The bin is `(value - start) * (bins / (end - start))`, computed in `T` and rounded down, so a
 /// value within rounding of an edge between two bins may fall in either.
-#[derive(Clone, Copy, Debug, DeviceCopy)]
+#[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
 #[repr(C)]
 pub struct Even<T> {
     /// The lowest value of the first bin.

@@ -30,7 +30,7 @@ macro_rules! instantiate_histogram {
 #[macro_export]
 macro_rules! instantiate_gemm {
     ($($name:ident = <$input:ty, $output:ty, $epilogue:ty>),* $(,)?) => {$(
-        $crate::instantiate_gemm!(@ $name, $input, $output, $epilogue: with_fma with_fma_skinny with_mma with_wgmma finish pack);
+        $crate::instantiate_gemm!(@ $name, $input, $output, $epilogue: with_fma with_fma_skinny with_mma with_mma_skinny with_wgmma finish pack);
     )*};
     (@ $name:ident, $input:ty, $output:ty, $epilogue:ty: $($kernel:ident)*) => {
         $crate::__instantiate! { $(
@@ -83,8 +83,14 @@ mod arrays {
 }
 
 #[cfg(feature = "gemm-instances")]
-instantiate_gemm! {
-    gemm_f32 = <f32, f32, crate::Activation>,
-    gemm_bf16 = <half::bf16, half::bf16, crate::Activation>,
-    gemm_f16 = <half::f16, half::f16, crate::Activation>,
+mod gemms {
+    use olivine_device::half::{bf16, f16};
+
+    use crate::Activation;
+
+    instantiate_gemm! {
+        gemm_f32 = <f32, f32, Activation>,
+        gemm_bf16 = <bf16, bf16, Activation>,
+        gemm_f16 = <f16, f16, Activation>,
+    }
 }

@@ -16,15 +16,15 @@ pub trait Operator<T>: DeviceCopy + Copy {
 }
 
 /// Addition. Integers wrap.
-#[derive(Clone, Copy, Debug, Default, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, DeviceCopy)]
 pub struct Sum;
 
 /// The smaller value. NaN is passed over.
-#[derive(Clone, Copy, Debug, Default, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, DeviceCopy)]
 pub struct Min;
 
 /// The larger value. NaN is passed over.
-#[derive(Clone, Copy, Debug, Default, DeviceCopy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, DeviceCopy)]
 pub struct Max;
 
 macro_rules! operator {

@@ -71,7 +71,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
         let kernels = Kernel::available(module.target().unwrap_or_default(), T::TENSOR_CORES_FROM);
         let plan = Plan::choose(kernels, [m, n, k], self.stream.sm_count());
 
-        let needs_vectors = matches!(plan.kernel, Kernel::Mma | Kernel::Wgmma);
+        let needs_vectors = matches!(plan.kernel, Kernel::Mma | Kernel::MmaSkinny | Kernel::Wgmma);
         let pack = |operand| {
             (needs_vectors && !is_in_vectors(operand))
                 .then(|| self.pack(operand))
@@ -97,6 +97,9 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             Kernel::Mma => self
                 .algorithms
                 .function(Family::Gemm, kernels::with_mma::<T, C, E>),
+            Kernel::MmaSkinny => self
+                .algorithms
+                .function(Family::Gemm, kernels::with_mma_skinny::<T, C, E>),
             Kernel::Wgmma => self
                 .algorithms
                 .function(Family::Gemm, kernels::with_wgmma::<T, C, E>),
@@ -174,7 +177,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             // the kernel needs it. The launch has the kernel's geometry.
             return unsafe { stream.launch(function, config, arguments) };
         }
-        let a = TensorMap::new(a.elements, tensor(a.layout, [SQUARE; 2]))?;
+        let a = TensorMap::new(a.elements, tensor(a.layout, kernels::a_tile(&problem)))?;
         let b = TensorMap::new(b.elements, tensor(b.layout, [SQUARE; 2]))?;
         // The copy engine stores whole vectors of unchanged sums, in the type of the operands.
         let c = MatrixRef {

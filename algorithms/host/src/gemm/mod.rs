@@ -120,7 +120,7 @@ impl Algorithms {
             return Ok(());
         }
         // The kernels are quickest with the short side down, and else with C's rows in one piece.
-        const SHORT: usize = 64;
+        const SHORT: usize = plan::SHORT as usize;
         let transposed = if m.min(n) <= SHORT && m.max(n) > SHORT {
             n < m
         } else {

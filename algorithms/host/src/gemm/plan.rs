@@ -1,12 +1,15 @@
 //! Choosing a kernel, and how to spread a product over the SMs that it has.
 
-use olivine_algorithms_kernels::gemm::{FMA, FMA_SKINNY, Geometry, K_GRAIN, MMA, WGMMA};
+use olivine_algorithms_kernels::gemm::{
+    FMA, FMA_SKINNY, Geometry, K_GRAIN, MMA, MMA_SKINNY, WGMMA,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
     Fma,
     FmaSkinny,
     Mma,
+    MmaSkinny,
     Wgmma,
 }
 
@@ -15,10 +18,12 @@ impl Kernel {
     /// take the element. Only `f32` has none at all.
     pub fn available(target: &str, tensor_cores_from: Option<u32>) -> &'static [Self] {
         let digits = target.trim_matches(|letter: char| !letter.is_ascii_digit());
+        let sm: u32 = digits.parse().unwrap_or(0);
         match tensor_cores_from {
             None => &[Self::Fma, Self::FmaSkinny],
-            Some(_) if target == "sm_90a" => &[Self::Wgmma],
-            Some(first) if digits.parse().is_ok_and(|sm: u32| sm >= first) => &[Self::Mma],
+            Some(_) if target == "sm_90a" => &[Self::Wgmma, Self::MmaSkinny],
+            Some(_) if sm >= 80 => &[Self::Mma, Self::MmaSkinny],
+            Some(first) if sm >= first => &[Self::Mma],
             Some(_) => &[Self::Fma],
         }
     }
@@ -28,16 +33,20 @@ impl Kernel {
             Self::Fma => FMA,
             Self::FmaSkinny => FMA_SKINNY,
             Self::Mma => MMA,
+            Self::MmaSkinny => MMA_SKINNY,
             Self::Wgmma => WGMMA,
         }
     }
 
-    /// How many blocks keep an SM busy, and about how many nanoseconds they take for each k.
-    fn pace(self) -> (u64, f64) {
+    /// How many blocks keep an SM busy, and about how many nanoseconds they take for each k, if C has
+    /// `m` rows. Measured on an H100.
+    fn pace(self, m: u32) -> (u64, f64) {
         match self {
             Self::Fma => (2, 160.0),
             Self::FmaSkinny => (3, 100.0),
             Self::Mma => (2, 30.0),
+            Self::MmaSkinny => (1, 1.9),
+            Self::Wgmma if m <= SHORT => (1, 5.0),
             Self::Wgmma => (1, 10.0),
         }
     }
@@ -52,16 +61,24 @@ pub(super) struct Plan {
     pub split_length: u32,
 }
 
+/// The most rows that count as few.
+pub(super) const SHORT: u32 = 64;
+
 /// What adding up partial sums costs: a launch, and the bytes of each through an SM and through L2.
 const LAUNCH_NS: f64 = 3000.0;
 const BYTES_PER_NS_OF_SM: f64 = 40.0;
 const BYTES_PER_NS: f64 = 2000.0;
+const MEMORY_BYTES_PER_NS: f64 = 3000.0;
 
 impl Plan {
     /// The plan that should be quickest for sides that are all at least 1.
     pub fn choose(kernels: &[Kernel], [m, n, k]: [u32; 3], sms: u32) -> Self {
         let mut best = (f64::INFINITY, Self::new(kernels[0], 1, 1, k));
         for &kernel in kernels {
+            // Each row of its tiles reads all of B.
+            if kernel == Kernel::MmaSkinny && m > SHORT {
+                continue;
+            }
             // Of two plans that are as quick, the earlier wins. Pairs fetch a third less.
             let clusters: &[u32] = if kernel == Kernel::Wgmma && sms > 1 {
                 &[2, 1]
@@ -72,7 +89,7 @@ impl Plan {
                 let whole = Self::new(kernel, cluster, 1, k);
                 // Cutting k pays only while SMs would otherwise be idle.
                 let most_splits =
-                    (whole.places(sms) / whole.tiles(m, n)).clamp(1, k.div_ceil(K_GRAIN).into());
+                    (whole.places(m, sms) / whole.tiles(m, n)).clamp(1, k.div_ceil(K_GRAIN).into());
                 for splits in 1..=most_splits as u32 {
                     let plan = Self::new(kernel, cluster, splits, k);
                     let time = plan.nanoseconds(m, n, sms);
@@ -104,8 +121,8 @@ impl Plan {
     }
 
     /// The clusters that run at once.
-    fn places(&self, sms: u32) -> u64 {
-        u64::from(sms / self.cluster) * self.kernel.pace().0
+    fn places(&self, m: u32, sms: u32) -> u64 {
+        u64::from(sms / self.cluster) * self.kernel.pace(m).0
     }
 
     /// The blocks to launch. Hopper's kernel loops over tiles, and the others take one each.
@@ -113,15 +130,20 @@ impl Plan {
         let tiles = self.tiles(m, n);
         u64::from(self.cluster)
             * if self.kernel == Kernel::Wgmma {
-                tiles.min(self.places(sms))
+                tiles.min(self.places(m, sms))
             } else {
                 tiles
             }
     }
 
     fn nanoseconds(&self, m: u32, n: u32, sms: u32) -> f64 {
-        let waves = self.tiles(m, n).div_ceil(self.places(sms));
-        let multiplying = waves as f64 * f64::from(self.split_length) * self.kernel.pace().1;
+        let waves = self.tiles(m, n).div_ceil(self.places(m, sms));
+        let mut multiplying = waves as f64 * f64::from(self.split_length) * self.kernel.pace(m).1;
+        if matches!(self.kernel, Kernel::Mma | Kernel::MmaSkinny | Kernel::Wgmma) {
+            // More blocks cannot help once reading B is the limit.
+            let k = f64::from(self.split_length) * f64::from(self.splits);
+            multiplying = multiplying.max(2.0 * f64::from(n) * k / MEMORY_BYTES_PER_NS);
+        }
         let bytes = 8.0 * f64::from(m) * f64::from(n) * f64::from(self.splits);
         let adding = LAUNCH_NS + bytes / BYTES_PER_NS.min(BYTES_PER_NS_OF_SM * f64::from(sms));
         if self.splits > 1 {
@@ -140,9 +162,18 @@ mod tests {
     fn each_target_gets_the_cores_that_it_has() {
         assert_eq!(Kernel::available("sm_75", Some(80)), [Kernel::Fma]);
         assert_eq!(Kernel::available("sm_75", Some(75)), [Kernel::Mma]);
-        assert_eq!(Kernel::available("sm_90", Some(80)), [Kernel::Mma]);
-        assert_eq!(Kernel::available("sm_90a", Some(80)), [Kernel::Wgmma]);
-        assert_eq!(Kernel::available("sm_120a", Some(80)), [Kernel::Mma]);
+        assert_eq!(
+            Kernel::available("sm_90", Some(80)),
+            [Kernel::Mma, Kernel::MmaSkinny]
+        );
+        assert_eq!(
+            Kernel::available("sm_90a", Some(80)),
+            [Kernel::Wgmma, Kernel::MmaSkinny]
+        );
+        assert_eq!(
+            Kernel::available("sm_120a", Some(80)),
+            [Kernel::Mma, Kernel::MmaSkinny]
+        );
         assert_eq!(
             Kernel::available("sm_90a", None),
             [Kernel::Fma, Kernel::FmaSkinny]
@@ -151,14 +182,22 @@ mod tests {
 
     #[test]
     fn a_plan_follows_its_partition() {
-        let plan = |sides, sms| Plan::choose(&[Kernel::Wgmma], sides, sms);
+        let plan = |sides, sms| Plan::choose(Kernel::available("sm_90a", Some(80)), sides, sms);
         assert_eq!(
             (plan([4096; 3], 132).cluster, plan([4096; 3], 132).splits),
             (2, 1)
         );
         assert_eq!(plan([4096; 3], 16).blocks(4096, 4096, 16), 16);
-        assert_eq!(plan([16, 4096, 4096], 132).splits, 8);
-        assert_eq!(plan([16, 4096, 4096], 16).splits, 1);
+        assert_eq!(plan([128, 256, 4096], 132).kernel, Kernel::Wgmma);
+        assert!(plan([128, 256, 4096], 132).splits > 1);
+        for (sms, kernel) in [
+            (132, Kernel::MmaSkinny),
+            (64, Kernel::MmaSkinny),
+            (16, Kernel::Wgmma),
+        ] {
+            let skinny = plan([16, 4096, 4096], sms);
+            assert_eq!((skinny.kernel, skinny.splits), (kernel, 1), "on {sms} SMs");
+        }
         assert_eq!(
             Plan::choose(Kernel::available("sm_80", None), [16, 4096, 4096], 132).kernel,
             Kernel::FmaSkinny

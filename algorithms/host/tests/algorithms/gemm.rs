@@ -187,6 +187,7 @@ pub const SHAPES: &[[usize; 3]] = &[
     [5, 260, 40],
     [70, 3, 66],
     [9, 24, 900],
+    [37, 100, 300],
 ];
 
 fn check_shapes<T: Element>(bench: &Bench, first_seed: u64) {
@@ -210,6 +211,15 @@ fn bf16_on_ampere_and_later() {
     let bench = Bench::emulator();
     check_shapes::<bf16>(&bench, 1);
     check_shapes::<bf16>(&bench, 102);
+}
+
+/// The first and the last stage of the FMA kernels differ from the others.
+#[test]
+fn f32_with_every_remainder_of_k() {
+    let bench = Bench::emulator();
+    for k in (1..=17).chain([47, 48, 49]) {
+        check::<f32>(&bench, [3, 12, k], k as u64);
+    }
 }
 
 #[test]

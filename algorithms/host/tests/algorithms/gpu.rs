@@ -48,12 +48,15 @@ fn check_gemms<T: Element>(bench: Bench) {
         [1025, 520, 200],
         [383, 1031, 129],
         [16, 1024, 1024],
+        // Wide enough that 8 SMs take it in large tiles.
+        [13, 4100, 300],
+        [50, 2048, 200],
     ];
     for (seed, shape) in (0..4).flat_map(|seed| large.map(|shape| (seed, shape))) {
         gemm::check::<T>(&bench, shape, seed);
     }
     let bench = bench.partition(8);
-    for (seed, shape) in (4..12).zip(large.into_iter().chain(large.into_iter().rev())) {
+    for (seed, shape) in (4..).zip(large.into_iter().chain(large.into_iter().rev())) {
         gemm::check::<T>(&bench, shape, seed);
     }
 }

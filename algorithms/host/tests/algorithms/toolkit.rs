@@ -64,9 +64,22 @@ fn the_kernels_keep_their_wide_and_fused_instructions() {
         (ARRAYS_PTX, 90, "histogram_u8", "ld.global.nc.v", 8),
         (ARRAYS_PTX, 90, "scan_sum_u32", "ld.global.v", 8),
         (ARRAYS_PTX, 90, "scan_sum_u32", "st.global.v", 8),
-        (GEMM_PTX, 90, "gemm_f32_with_fma", "fma.rn.f32", 16 * 128),
-        (GEMM_PTX, 90, "gemm_f32_with_fma", "ld.shared.v4", 15 * 6),
-        (GEMM_PTX, 90, "gemm_f32_with_fma", "cp.async.cg", 8),
+        (GEMM_PTX, 90, "gemm_f32_with_fma", "fma.rn.f32", 8 * 128),
+        (
+            GEMM_PTX,
+            90,
+            "gemm_f32_with_fma",
+            "ld.volatile.shared.v4",
+            8 * 6,
+        ),
+        (GEMM_PTX, 90, "gemm_f32_with_fma_skinny", "cp.async.cg", 4),
+        (
+            GEMM_PTX,
+            90,
+            "gemm_bf16_with_mma_skinny",
+            "mma.sync.aligned.m16n8k16",
+            8,
+        ),
         (
             GEMM_PTX,
             90,
@@ -96,7 +109,7 @@ fn the_kernels_keep_their_wide_and_fused_instructions() {
             "mma.sync.aligned.m16n8k8",
             128,
         ),
-        (GEMM_PTX, 75, "gemm_bf16_with_fma", "fma.rn.f32", 16 * 128),
+        (GEMM_PTX, 75, "gemm_bf16_with_fma", "fma.rn.f32", 8 * 128),
     ];
     for (text, sm, kernel, instruction, at_least) in expectations {
         let text = select(text, sm);

@@ -1,7 +1,7 @@
 //! The number types of a GEMM, and the last step that its results go through.
 
-use half::{bf16, f16};
-use olivine_device::{AnyBits, DeviceCopy, ptx, sm};
+use olivine_device::half::{Half as _, bf16, f16};
+use olivine_device::{AnyBits, DeviceCopy, fast};
 
 mod sealed {
     pub trait Sealed {}
@@ -40,61 +40,27 @@ impl Element for f32 {
     }
 }
 
-impl sealed::Sealed for bf16 {}
-impl Element for bf16 {
-    type Half = Self;
-    const TENSOR_CORES_FROM: Option<u32> = Some(80);
+macro_rules! halves {
+    ($($ty:ident from $sm:literal),*) => {$(
+        impl sealed::Sealed for $ty {}
+        impl Element for $ty {
+            type Half = Self;
+            const TENSOR_CORES_FROM: Option<u32> = Some($sm);
 
-    #[inline(always)]
-    fn to_f32(self) -> f32 {
-        f32::from_bits(u32::from(self.to_bits()) << 16)
-    }
+            #[inline(always)]
+            fn to_f32(self) -> f32 {
+                self.widen()
+            }
 
-    #[inline(always)]
-    fn from_f32(value: f32) -> Self {
-        if sm() < 80 {
-            return Self::from_f32_const(value);
+            #[inline(always)]
+            fn from_f32(value: f32) -> Self {
+                Self::narrow(value)
+            }
         }
-        let bits;
-        // SAFETY: arithmetic alone.
-        unsafe {
-            ptx!("cvt.rn.bf16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack))
-        };
-        Self::from_bits(bits)
-    }
+    )*};
 }
 
-impl sealed::Sealed for f16 {}
-impl Element for f16 {
-    type Half = Self;
-    const TENSOR_CORES_FROM: Option<u32> = Some(75);
-
-    #[inline(always)]
-    fn to_f32(self) -> f32 {
-        if sm() == 0 {
-            return self.to_f32_const();
-        }
-        let value;
-        // SAFETY: arithmetic alone.
-        unsafe {
-            ptx!("cvt.f32.f16 {}, {};", out(reg32) value, in(reg16) self.to_bits(), options(pure, nomem, nostack))
-        };
-        value
-    }
-
-    #[inline(always)]
-    fn from_f32(value: f32) -> Self {
-        if sm() == 0 {
-            return Self::from_f32_const(value);
-        }
-        let bits;
-        // SAFETY: arithmetic alone.
-        unsafe {
-            ptx!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack))
-        };
-        Self::from_bits(bits)
-    }
-}
+halves!(bf16 from 80, f16 from 75);
 
 /// The last step of a GEMM, applied to each element before it is rounded and stored. Its fields, if
 /// any, are passed to the kernel.
@@ -142,21 +108,10 @@ impl Epilogue for Activation {
         } else {
             1.0
         };
-        x * logistic(steepness * x)
+        x * fast::recip(1.0 + fast::exp(-steepness * x))
     }
 
     fn is_identity(&self) -> bool {
         *self == Self::Identity
     }
-}
-
-#[inline(always)]
-fn logistic(x: f32) -> f32 {
-    let (power, result): (f32, f32);
-    // SAFETY: arithmetic alone.
-    unsafe {
-        ptx!("ex2.approx.ftz.f32 {}, {};", out(reg32) power, in(reg32) -core::f32::consts::LOG2_E * x, options(pure, nomem, nostack));
-        ptx!("rcp.approx.ftz.f32 {}, {};", out(reg32) result, in(reg32) 1.0 + power, options(pure, nomem, nostack));
-    }
-    result
 }

@@ -6,7 +6,10 @@
 
 mod element;
 mod fma;
+mod fma_loader;
 mod mma;
+mod mma_loader;
+mod mma_skinny;
 mod output;
 mod problem;
 mod wgmma;
@@ -17,9 +20,10 @@ use olivine_device::{GridConstant, kernel, thread};
 use crate::walk::Vector;
 pub use element::{Activation, Element, Epilogue};
 pub use mma::GEOMETRY as MMA;
+pub use mma_skinny::GEOMETRY as MMA_SKINNY;
 use output::Output;
 pub use problem::{K_GRAIN, Problem, Strides};
-pub use wgmma::{GEOMETRY as WGMMA, OUTPUT_TILE, SQUARE};
+pub use wgmma::{GEOMETRY as WGMMA, OUTPUT_TILE, SQUARE, a_tile};
 
 /// A kernel's tile of C, and the block that computes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +81,10 @@ pointer_kernel! {
 pointer_kernel! {
     /// A block for each tile of [`MMA`]. The operands lie [in vectors](Strides::in_vectors).
     with_mma, MMA, 2, !needs_fma::<T>() && !hardware::wgmma::is_available(), mma::multiply::<T::Half, C, E>
+}
+pointer_kernel! {
+    /// A block for each tile of [`MMA_SKINNY`]. The operands lie [in vectors](Strides::in_vectors).
+    with_mma_skinny, MMA_SKINNY, 2, !needs_fma::<T>() && olivine_device::sm() >= 80, mma_skinny::multiply::<T::Half, C, E>
 }
 
 /// At most a block for each SM. The maps are as `wgmma::multiply` wants them.

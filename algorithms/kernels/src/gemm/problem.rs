@@ -57,7 +57,7 @@ pub struct Problem {
     pub c_is_mapped: bool,
 }
 
-/// Every kernel's step along k divides this.
+/// Parts of k start at multiples of this. TMA could not stop within one.
 pub const K_GRAIN: u32 = 64;
 
 /// Rows of tiles that are walked together, so that blocks which run at once share operands in L2.

@@ -42,6 +42,18 @@ pub const GEOMETRY: Geometry = Geometry {
     shared_bytes: PATTERN_BYTES + BARRIERS_START + 2 * STAGES * Mbarrier::BYTES,
 };
 
+/// The tile of A's tensor map. Rows that A lacks take as long to copy as any, so a short A gets a
+/// short tile. What stays in their place goes into sums that are never stored.
+#[inline(always)]
+pub fn a_tile(p: &Problem) -> [u32; 2] {
+    let rows = if p.a.along_k() {
+        p.m.min(SQUARE)
+    } else {
+        SQUARE
+    };
+    [SQUARE, rows.next_multiple_of(8)]
+}
+
 type Sums = [f32; COLUMNS as usize / 2];
 
 /// A place in the ring of stages. The producer and each consumer go round it in the same order.
@@ -123,6 +135,8 @@ unsafe fn produce(p: &Problem, a: &TensorMap, b: &TensorMap, mut ring: Ring) {
             [outer as i32, k as i32]
         }
     };
+    let a_squares = if p.m > SQUARE { ROWS / SQUARE } else { 1 };
+    let a_bytes = a_squares * a_tile(p)[1] * SQUARE * 2;
     for tile in tiles(p) {
         for k in (tile.k_start..tile.k_start + tile.k_length).step_by(SQUARE as usize) {
             let place = ring.advance();
@@ -130,8 +144,10 @@ unsafe fn produce(p: &Problem, a: &TensorMap, b: &TensorMap, mut ring: Ring) {
             // SAFETY: the stage is free in every block that these copies write.
             unsafe {
                 place.free().wait(place.lap() ^ 1);
-                place.full().arrive_expecting(STAGE_BYTES);
-                for i in 0..ROWS / SQUARE {
+                place
+                    .full()
+                    .arrive_expecting(a_bytes + STAGE_BYTES - B_START);
+                for i in 0..a_squares {
                     tma::load(
                         square(0, i),
                         a,
@@ -309,8 +325,8 @@ unsafe fn consume<T: Half, C: Element, E: Epilogue>(
 ///
 /// # Safety
 /// The launch has this [`GEOMETRY`], in clusters of one or two, on `sm_90a`. `a` and `b` map the
-/// operands in [`SQUARE`]s with the 128-byte swizzle. If the problem says so, `c` maps C, whose
-/// elements are then `T`, likewise in [`OUTPUT_TILE`]s.
+/// operands in [`a_tile`]s and [`SQUARE`]s, with the 128-byte swizzle. If the problem says so, `c` maps
+/// C, whose elements are then `T`, likewise in [`OUTPUT_TILE`]s.
 #[inline(always)]
 pub unsafe fn multiply<T: Half, C: Element, E: Epilogue>(
     a: &TensorMap,
