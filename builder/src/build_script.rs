@@ -61,10 +61,28 @@ impl BuildScript {
 pub(crate) fn progress(message: &str) {
     eprintln!("olivine: {message}");
     // Cargo shows a build script's output only after a failure, so go round it.
-    if BuildScript::current().is_some() {
-        let terminal = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
-        if let Ok(mut terminal) = std::fs::File::options().write(true).open(terminal) {
-            let _ = writeln!(terminal, "\r\x1b[K     Olivine {message}");
-        }
+    if BuildScript::current().is_none() {
+        return;
     }
+    let terminal = if cfg!(windows) { "CONOUT$" } else { "/dev/tty" };
+    // On a terminal, cargo's progress bar is wiped first.
+    let (path, wipe) = cargos_pipe().map_or((terminal.into(), "\r\x1b[K"), |pipe| (pipe, ""));
+    if let Ok(mut screen) = std::fs::File::options().write(true).open(path) {
+        let _ = screen.write_all(format!("{wipe}     Olivine {message}\n").as_bytes());
+    }
+}
+
+/// Cargo's standard error where it is a pipe, as in an editor or CI, which have no terminal. In a
+/// file, cargo would write over our line.
+#[cfg(target_os = "linux")]
+fn cargos_pipe() -> Option<PathBuf> {
+    use std::os::unix::{fs::FileTypeExt, process::parent_id};
+    let stderr = PathBuf::from(format!("/proc/{}/fd/2", parent_id()));
+    let is_pipe = stderr.metadata().ok()?.file_type().is_fifo();
+    is_pipe.then_some(stderr)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn cargos_pipe() -> Option<PathBuf> {
+    None
 }
