@@ -1,0 +1,3 @@
+fn main() {
+    olivine_build::Builder::dependency("squares-kernels").build_or_exit();
+}
