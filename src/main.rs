@@ -3,6 +3,8 @@
 mod commands;
 mod device;
 mod failure;
+#[cfg(test)]
+mod listing;
 mod output;
 
 use std::process::ExitCode;

@@ -1,3 +1,5 @@
+//! `olivine build`.
+
 use std::fs;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! `olivine check`.
+
 use serde_json::json;
 
 use crate::support::{Run, olivine_in, write};

@@ -1,3 +1,5 @@
+//! `olivine info`.
+
 use crate::support::olivine;
 
 #[test]

@@ -5,6 +5,7 @@ mod build;
 mod check;
 mod compare;
 mod info;
+mod json;
 mod new;
 mod plan;
 mod run;

@@ -1,3 +1,5 @@
+//! `olivine plan`.
+
 use serde_json::{Value, json};
 
 use crate::support::{Run, olivine};

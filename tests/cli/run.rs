@@ -1,3 +1,5 @@
+//! `olivine run`.
+
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 

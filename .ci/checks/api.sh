@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Compares the public API of each published crate, and the command's flags, with tests/api/listings.
+# With INSTA_UPDATE=always it rewrites them.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+# Stable rustdoc writes JSON only with this variable. Given to cargo, it would rebuild dependencies.
+rustdoc=${CARGO_TARGET_DIR:-$PWD/target}/rustdoc-json
+mkdir -p "$(dirname "$rustdoc")"
+printf '#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc "$@"\n' >"$rustdoc"
+chmod +x "$rustdoc"
+
+mapfile -t published < <(.ci/published.sh | grep -vx -e --package=olivine-cli)
+RUSTDOC=$rustdoc RUSTDOCFLAGS='-Zunstable-options --output-format=json' \
+    cargo doc --quiet --no-deps --all-features "${published[@]}"
+cargo test --quiet --workspace --test api --bin olivine -- --ignored listing::
