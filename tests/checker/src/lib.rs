@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::process::Command;
 
-use olivine::{Device, LaunchConfig};
+use olivine::{Device, LaunchConfig, Module};
 use olivine_emulator::FindingKind;
 
 /// What a set of kernels is written in.
@@ -126,7 +126,7 @@ fn compile_cuda(mended: bool) -> String {
     std::fs::read_to_string(folder.path().join("all.ptx")).unwrap()
 }
 
-/// Runs one kernel of `ptx`, and returns its `out` buffer.
+/// Runs one kernel of `module`, and returns its `out` buffer.
 ///
 /// # Errors
 /// Whatever the device reports.
@@ -135,11 +135,11 @@ fn compile_cuda(mended: bool) -> String {
 /// On a GPU, a faulty kernel may write to any device memory of the process.
 pub unsafe fn run(
     device: &Device,
-    ptx: &str,
+    module: &Module,
     name: &str,
     mended: bool,
 ) -> olivine::Result<Vec<i32>> {
-    let kernel = device.load_ptx_text(ptx)?.get_func(name)?;
+    let kernel = module.get_func(name)?;
     let input = device.htod_copy(&(1..=128).collect::<Vec<i32>>())?;
     let out = device.alloc_zeros::<i32>(128)?;
     let spare = device.alloc::<i32>(128)?;

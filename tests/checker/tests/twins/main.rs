@@ -14,8 +14,10 @@ fn emulate(ptx: &str, case: &Case, mended: bool, seed: Option<u64>) -> olivine::
     let options = seed
         .into_iter()
         .fold(EmulatorOptions::checked(), EmulatorOptions::seed);
+    let device = Device::emulator_with(options)?;
+    let module = device.load_ptx_text(ptx)?;
     // SAFETY: the emulator stops a stray access before it happens.
-    unsafe { run(&Device::emulator_with(options)?, ptx, case.name, mended) }
+    unsafe { run(&device, &module, case.name, mended) }
 }
 
 /// Fails with every complaint. Each schedule gets a thread, since a deadlock takes seconds to confirm.
@@ -132,9 +134,10 @@ mod gpu {
         let gpu = Device::new(0).unwrap();
         for language in [Language::Rust, Language::Cuda] {
             let ptx = language.ptx(true);
+            let module = gpu.load_ptx_text(&ptx).unwrap();
             for case in language.cases() {
                 // SAFETY: the kernel is mended.
-                let expected = unsafe { run(&gpu, &ptx, case.name, true) }.unwrap();
+                let expected = unsafe { run(&gpu, &module, case.name, true) }.unwrap();
                 assert_eq!(
                     emulate(&ptx, &case, true, None).unwrap(),
                     expected,
