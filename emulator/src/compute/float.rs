@@ -78,11 +78,7 @@ pub fn arithmetic(d: &mut Decode, ty: Type) -> Decoded {
     if d.opcode() == "mad" {
         require_type(ty, &[F32, F64])?;
     }
-    let names = &Rounding::NAMES[..if is_half && !(is_fused && matches!(ty, BF16 | BF16x2)) {
-        1
-    } else {
-        4
-    }];
+    let names = &Rounding::NAMES[..if is_half { 1 } else { 4 }];
     let rounding = if is_fused {
         take_required(d, names)?
     } else {

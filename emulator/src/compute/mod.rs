@@ -10,7 +10,7 @@ mod carry;
 mod compare;
 mod convert;
 mod float;
-mod format;
+pub(crate) mod format;
 pub(crate) mod fragment;
 mod integer;
 mod logic;

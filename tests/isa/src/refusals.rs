@@ -28,6 +28,8 @@ const UNCOVERED: &[&str] = &[
     "add.sat.u32 %r0, %r1, %r2",
     "add.rn.rz.f32 %r0, %r1, %r2",
     "add.rz.f16x2 %r0, %r1, %r2",
+    // `ptxas` takes this, and an H100 then rounds to nearest all the same.
+    "fma.rz.bf16x2 %r0, %r1, %r2, %r3",
     "fma.f32 %r0, %r1, %r2, %r3",
     "cvt.f32.s32 %r0, %r1",
     "frobnicate.b32 %r0",

@@ -18,7 +18,7 @@ use answers::Recording;
 use form::Form;
 
 macro_rules! families {
-    ($($(#[$attribute:meta])? $name:ident)*) => {
+    ($($name:ident)*) => {
         const FAMILIES: &[Family] = &[$($name::FAMILY),*];
         $(mod $name {
             pub const FAMILY: super::Family = super::Family {
@@ -28,19 +28,13 @@ macro_rules! families {
             };
 
             #[test]
-            $(#[$attribute])?
             fn gives_the_recorded_answers() {
                 FAMILY.replay();
             }
         })*
     };
 }
-families! {
-    approximate bits compare convert float integer matrix video
-    #[ignore = "no GPU's answers are recorded yet"] memory
-    #[ignore = "no GPU's answers are recorded yet"] rare
-    #[ignore = "no GPU's answers are recorded yet"] warp
-}
+families!(approximate bits compare convert float integer matrix memory rare video warp);
 
 struct Family {
     name: &'static str,
