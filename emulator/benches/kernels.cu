@@ -1,4 +1,19 @@
 // The benchmark's kernels. To make kernels.ptx: nvcc -O3 -arch=sm_75 -ptx kernels.cu
+template <int TILE>
+__device__ void tiled_gemm(const float* a, const float* b, float* c, size_t n) {
+  __shared__ float rows[TILE][TILE], columns[TILE][TILE];
+  size_t x = threadIdx.x, y = threadIdx.y, row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
+  float sum = 0;
+  for (size_t k = 0; k < n; k += TILE) {
+    rows[y][x] = a[row * n + k + x];
+    columns[y][x] = b[(k + y) * n + column];
+    __syncthreads();
+    for (int i = 0; i < TILE; i++) sum += rows[y][i] * columns[i][x];
+    __syncthreads();
+  }
+  c[row * n + column] = sum;
+}
+
 extern "C" {
 __global__ void saxpy(const float* x, float* y, float* unused, size_t n) {
   size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
@@ -19,17 +34,13 @@ __global__ void reduce(const float* x, float* sums, float* unused, size_t n) {
   }
 }
 
-__global__ void gemm(const float* a, const float* b, float* c, size_t n) {
-  __shared__ float rows[32][32], columns[32][32];
-  size_t x = threadIdx.x, y = threadIdx.y, row = blockIdx.y * 32 + y, column = blockIdx.x * 32 + x;
-  float sum = 0;
-  for (size_t k = 0; k < n; k += 32) {
-    rows[y][x] = a[row * n + k + x];
-    columns[y][x] = b[(k + y) * n + column];
-    __syncthreads();
-    for (int i = 0; i < 32; i++) sum += rows[y][i] * columns[i][x];
-    __syncthreads();
-  }
-  c[row * n + column] = sum;
+__global__ void gemm(const float* a, const float* b, float* c, size_t n) { tiled_gemm<32>(a, b, c, n); }
+
+__global__ void gemm_16(const float* a, const float* b, float* c, size_t n) { tiled_gemm<16>(a, b, c, n); }
+
+// No two lanes store side by side, which is the worst case for the checks.
+__global__ void transpose(const float* a, float* b, float* unused, size_t n) {
+  size_t row = blockIdx.y * 32 + threadIdx.y, column = blockIdx.x * 32 + threadIdx.x;
+  b[column * n + row] = a[row * n + column];
 }
 }

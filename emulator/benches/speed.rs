@@ -19,7 +19,7 @@ type Shape = ([usize; 3], [usize; 2], [u32; 3]);
 struct Workload {
     name: &'static str,
     kernel: &'static str,
-    /// The bytes by which its buffers are out of line with the warps, which denies the checks their short cut.
+    /// The bytes by which its buffers are out of line with the warps, as those of a sub-slice are.
     skew: u64,
     /// The second is about ten times the work of the first.
     sizes: [usize; 2],
@@ -29,7 +29,7 @@ struct Workload {
     output: usize,
 }
 
-const WORKLOADS: [Workload; 4] = [
+const WORKLOADS: [Workload; 6] = [
     SAXPY,
     Workload {
         name: "saxpy, skewed",
@@ -38,6 +38,13 @@ const WORKLOADS: [Workload; 4] = [
     },
     REDUCE,
     GEMM,
+    Workload {
+        name: "gemm, tiles of 16",
+        kernel: "gemm_16",
+        shape: |n| ([n * n; 3], [n / 16; 2], [16, 16, 1]),
+        ..GEMM
+    },
+    TRANSPOSE,
 ];
 
 const SAXPY: Workload = Workload {
@@ -79,12 +86,28 @@ const GEMM: Workload = Workload {
     output: 2,
 };
 
+const TRANSPOSE: Workload = Workload {
+    name: "transpose",
+    kernel: "transpose",
+    skew: 0,
+    sizes: [640, 2016],
+    shape: |n| ([n * n, n * n, 1], [n / 32; 2], [32, 32, 1]),
+    native: |[a, b, _], n| {
+        for (row, values) in a.chunks(n).enumerate() {
+            for (column, &value) in values.iter().enumerate() {
+                b[column * n + row] = value;
+            }
+        }
+    },
+    output: 1,
+};
+
 /// Zeros and ones, so that sums are exact in any order.
 fn inputs(lens: [usize; 3]) -> [Vec<f32>; 3] {
     lens.map(|len| {
-        (0..len)
-            .map(|index| (index * index % 7 % 2) as f32)
-            .collect()
+        let mut values = [0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 0.0].repeat(len.div_ceil(7));
+        values.truncate(len);
+        values
     })
 }
 

@@ -51,8 +51,8 @@ pub enum Error {
     Finding(Box<Finding>),
 }
 
-/// A fault of the code being run. It displays as a report in the style of rustc's.
-#[derive(Clone, Debug)]
+/// A fault that the emulator found in a kernel. It displays as a report in the style of rustc's.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
     /// The kind of fault.
@@ -68,6 +68,8 @@ impl fmt::Display for Finding {
         f.write_str(&self.report)
     }
 }
+
+impl std::error::Error for Finding {}
 
 /// The kinds of [`Finding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -27,6 +27,9 @@ pub struct Launch<'a> {
     pub seed: Option<u64>,
     /// The most warp instructions to run.
     pub fuel: Option<u64>,
+    /// The most steps of one block, which ends an endless loop sooner. A step is a warp instruction,
+    /// or one lane's checked atomic or volatile access, which takes about as long.
+    pub block_fuel: Option<u64>,
     /// How long threads that all spin on unchanging memory wait for the host or another launch to
     /// write it, before that counts as a deadlock.
     pub patience: Duration,
@@ -53,6 +56,7 @@ impl<'a> Launch<'a> {
             sms: &[],
             seed: None,
             fuel: None,
+            block_fuel: None,
             patience: Duration::from_secs(30),
             stack_bytes: limits::STACK_BYTES,
             heap_bytes: 8 << 20,

@@ -1,5 +1,8 @@
 //! Runs and checks PTX on the CPU.
 //!
+//! This crate is internal to Olivine, and any release may change it. Use it through `olivine`:
+//! `Device::emulator_with` opens it, and [`Finding`] and [`FindingKind`] are exported there.
+//!
 //! A [`Machine`] is one emulated device: memory at made-up addresses, modules, and a synchronous
 //! [`launch`](Machine::launch). It has no queues. Whoever models streams tags each launch and copy
 //! with an [`Order`], so that the checks can tell which of them may overlap.

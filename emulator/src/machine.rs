@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use crate::check::history::History;
+use crate::check::results;
 use crate::check::transfer::Transfer;
 use crate::memory::{Allocation, Memory, Purpose};
 use crate::{Error, Kernel, Launch, Module, Order, Work, run};
@@ -143,6 +144,15 @@ impl Machine {
         Transfer::begin(&self.0, "copy to the host", order)?.read(&source, offset, len)?;
         source.read(offset, bytes);
         Ok(())
+    }
+
+    /// With checks, fails if a kernel left uninitialised bits in a range that holds plain numbers.
+    /// Bytes that nothing wrote pass.
+    pub fn require_numbers(&self, address: u64, len: u64) -> Result<(), Error> {
+        let Some((source, offset)) = self.range(address, len)? else {
+            return Ok(());
+        };
+        results::require_numbers(&self.0, &source, offset, len)
     }
 
     /// Copies within the device. The ranges may overlap.

@@ -134,12 +134,16 @@ pub(crate) struct MemoryAccess {
     /// The elements in a vector, or 1.
     pub count: u8,
     pub signed: bool,
+    /// Whether its type is `f32` or `f64`. Some compilers call every type `b32` or `b64`.
+    pub float: bool,
     /// The scope of a strong (atomic or volatile) access.
     pub scope: Option<Scope>,
     pub acquires: bool,
     pub releases: bool,
     /// A compare-and-swap, or the load that gives it its first guess.
     pub in_swap_loop: bool,
+    /// An atomic whose result nothing reads.
+    pub blind: bool,
     /// A strong access to the word around a narrower value, for want of an instruction of that size.
     pub widened: bool,
     /// A volatile store, or a volatile load that does not poll. Between the lanes of a warp, such a

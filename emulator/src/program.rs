@@ -33,8 +33,11 @@ pub(crate) struct Program {
     pub bounds: LaunchBounds,
     /// The frames of all its functions together, which bounds the stack unless it recurses.
     pub frames_bytes: u64,
-
     pub has_barriers: bool,
+    /// Whether it has barriers, or instructions with a mask of lanes.
+    pub has_meetings: bool,
+    /// Whether it has a strong read, without which no block can wait for another.
+    pub may_wait: bool,
     /// Whether it is Olivine's own PTX, where a thread runs `exit` only because of a panic.
     pub exit_is_panic: bool,
 }
@@ -62,6 +65,8 @@ pub(crate) struct Routine {
     pub frame_align: u32,
     /// The part of the frame that is in memory on a GPU too, where parameters mostly are not.
     pub local_bytes: u32,
+    /// The end of its parameters and variables. The rest of the frame is for the calls that it makes.
+    pub own_bytes: u32,
     pub parameters: Vec<Span>,
     pub returns: Vec<Span>,
     /// Its lasting rows, which a recursive call saves.

@@ -27,6 +27,13 @@ pub(crate) fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Hides a table's values. The compiler would simplify lane 0 by itself, and then read the others in
+/// vectors that straddle those just written, which stalls the processor.
+#[inline(always)]
+pub(crate) fn alike_lanes(table: &Row) -> &Row {
+    std::hint::black_box(table)
+}
+
 /// A type that a lane can hold.
 pub(crate) trait Scalar: Copy {
     fn from_lane(bits: u64) -> Self;
@@ -205,11 +212,20 @@ impl Registers {
     #[inline(always)]
     pub fn compare<A: Scalar>(&self, a: Slot, b: Slot, f: impl Fn(A, A) -> bool) -> Mask {
         let (a, b) = (self.row(a), self.row(b));
-        let mut mask = 0;
+        let bits = &const {
+            let (mut bits, mut lane) = ([0; LANES], 0);
+            while lane < LANES {
+                bits[lane] = 1 << lane;
+                lane += 1;
+            }
+            bits
+        };
+        let (bits, mut mask) = (alike_lanes(bits), 0);
         for lane in 0..LANES {
-            mask |= Mask::from(f(A::from_lane(a[lane]), A::from_lane(b[lane]))) << lane;
+            let holds = f(A::from_lane(a[lane]), A::from_lane(b[lane]));
+            mask |= bits[lane] & u64::from(holds).wrapping_neg();
         }
-        mask
+        mask as Mask
     }
 
     /// `slots[0] = f([slots[1], … slots[4]])` in the active lanes, through one loop that all callers

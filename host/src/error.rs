@@ -121,8 +121,8 @@ impl Error {
         self.0.driver_code
     }
 
-    /// The structured form of the message, if it is a `T`: a kernel's panic, a finding of the
-    /// checker, an [`std::io::Error`].
+    /// The structured form of the message, if it is a `T`: a kernel's panic, a
+    /// [`Finding`](crate::Finding) of the checker, an [`std::io::Error`].
     pub fn detail<T: StdError + 'static>(&self) -> Option<&T> {
         self.0.detail.as_deref()?.downcast_ref()
     }

@@ -1,5 +1,7 @@
 //! PTX syntax and kernel signatures.
 //!
+//! This crate is internal to Olivine, and any release may change it. `olivine` loads PTX.
+//!
 //! [`parse`] reads a module whatever its opcodes are: it knows the grammar of PTX, and leaves the
 //! meaning of instructions to its callers. [`signatures`] reads only what a launch needs.
 //!

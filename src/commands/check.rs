@@ -11,9 +11,9 @@ use crate::failure::Failure;
 pub struct Args {
     #[command(flatten)]
     launch: Launch,
-    /// Picks the order in which threads run; the same seed replays the same order
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    /// Shuffle the order in which threads run, on one core; the same seed replays the same order
+    #[arg(long)]
+    seed: Option<u64>,
     /// Give up on the kernel after this many instructions
     #[arg(long, value_name = "INSTRUCTIONS")]
     fuel: Option<u64>,
@@ -23,7 +23,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
-    let mut options = EmulatorOptions::checked().seed(args.seed);
+    let mut options = EmulatorOptions::checked();
+    if let Some(seed) = args.seed {
+        options = options.seed(seed);
+    }
     if let Some(fuel) = args.fuel {
         options = options.fuel(fuel);
     }
@@ -32,6 +35,9 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
         .launch
         .execute(&Device::emulator_with(options)?, &arguments)?;
     args.launch.print(&buffers)?;
-    eprintln!("No findings (emulated, seed {}).", args.seed);
+    match args.seed {
+        Some(seed) => eprintln!("No findings (emulated, seed {seed})."),
+        None => eprintln!("No findings (emulated)."),
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use super::definedness::{self, Cause, Undefined, Use};
 use super::race::{Access, Observer};
 use super::release::{acquire, release};
 use super::shadow::Shadow;
-use super::{describe, results};
+use super::{describe, divergence, results};
 use crate::effects::locate::{Region, Target};
 use crate::effects::{atomic, low_bytes, sign_extend};
 use crate::fault::Outcome;
@@ -110,6 +110,7 @@ pub(super) fn observer<'a>(context: &Context<'a>, op: &Op, writes: bool) -> Opti
         &grid.device.history,
     );
     (observer.block_floor, observer.warp_floor) = (block.floor, warp.floor);
+    observer.is_blind = op.access.blind;
     observer.cluster = blocks[0].agent..blocks[0].agent + blocks.len() as u32;
     Some(observer)
 }
@@ -126,6 +127,9 @@ fn record(
         return Ok(());
     };
     let (grid, access) = (context.grid, observer.access);
+    if access.is_strong() {
+        context.cluster.steps += u64::from(target.lanes.count_ones());
+    }
     let size = op.access.size();
     let needs_lockstep =
         op.access.volatile_data && !writes && matches!(target.region, Region::Shared { .. });
@@ -341,13 +345,8 @@ pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outc
         store_bits(&warp.definedness, op, target, undefined, target.lanes, 0);
         return Ok(());
     }
-    if target.lanes == Mask::MAX {
-        warp.last_stores = [context.pc + 1; LANES];
-    } else {
-        lanes_of(target.lanes).for_each(|lane| warp.last_stores[lane] = context.pc + 1);
-    }
     let spoiled = warp.definedness.lanes_of_any(&op.inputs()[1..]) & target.lanes;
-
+    divergence::note_deed(context, target.lanes);
     record(context, op, target, true, &mut |warp, part| {
         if part.tracks_definedness && (spoiled != 0 || part.shadow.undefined_bits().is_some()) {
             store_bits(
@@ -370,14 +369,15 @@ pub(crate) fn store(context: &mut Context<'_>, op: &Op, target: &Target) -> Outc
 }
 
 /// Records a strong access, and fails if it `depends` on a value in memory that is uninitialised.
+/// Otherwise it returns the lanes that found such a value.
 fn record_strong(
     context: &mut Context<'_>,
     op: &Op,
     target: &Target,
     writes: bool,
     depends: bool,
-) -> Outcome {
-    let mut uninitialised = None;
+) -> Outcome<Mask> {
+    let mut uninitialised: Mask = 0;
     record(context, op, target, writes, &mut |_, part| {
         for lane in lanes_of(part.lanes) {
             let bytes = part.bytes(target, lane, op.access.size());
@@ -389,32 +389,33 @@ fn record_strong(
                 return;
             };
             // An atomic on a byte works on the word around it, whose other bytes may be anything.
-            if depends && !bits.contains(&0) {
-                uninitialised.get_or_insert(lane);
-            }
+            uninitialised |= Mask::from(!bits.contains(&0)) << lane;
             bits.fill(0);
         }
     })?;
-    if let Some(lane) = uninitialised {
-        let undefined = Undefined::new(
-            u64::MAX,
-            Cause::Memory(target.region, target.offsets[lane]),
-            context.pc,
-        );
+    if let Some(lane) = lanes_of(uninitialised).next().filter(|_| depends) {
+        let undefined = read_by_atomic(context, target, lane);
         definedness::report(context, lane, undefined, Use::Atomic)?;
     }
     if writes {
         release(context, op, target);
     }
-    Ok(())
+    Ok(uninitialised)
 }
 
+fn read_by_atomic(context: &Context<'_>, target: &Target, lane: usize) -> Undefined {
+    let cause = Cause::Memory(target.region, target.offsets[lane]);
+    Undefined::new(u64::MAX, cause, context.pc)
+}
+
+/// Returns the lanes whose result will be uninitialised.
 pub(crate) fn before_atomic(
     context: &mut Context<'_>,
     op: &Op,
     target: &Target,
     depends: bool,
-) -> Outcome {
+) -> Outcome<Mask> {
+    divergence::note_deed(context, target.lanes);
     // A swap's operands may have padding, or a byte's neighbours, in them.
     if depends && !op.access.in_swap_loop {
         context.with_lanes(target.lanes, |context| {
@@ -426,8 +427,15 @@ pub(crate) fn before_atomic(
     record_strong(context, op, target, true, depends)
 }
 
-pub(crate) fn after_atomic(context: &mut Context<'_>, op: &Op, target: &Target) {
+pub(crate) fn after_atomic(context: &mut Context<'_>, op: &Op, target: &Target, spoiled: Mask) {
     context.warp.definedness.define(op.results(), target.lanes);
+    for lane in lanes_of(spoiled) {
+        let undefined = read_by_atomic(context, target, lane);
+        for &slot in op.results() {
+            let undefined = undefined.masked(context.grid.program.width_mask(slot));
+            context.warp.definedness.set(slot, lane, undefined);
+        }
+    }
     // `red` reads nothing, as far as the memory model goes.
     if op.results > 0 {
         acquire(context, op, target, target.lanes);
@@ -455,4 +463,5 @@ pub(crate) fn before_mbarrier(
         writes,
         true,
     )
+    .map(drop)
 }

@@ -1,8 +1,8 @@
 //! Checks a [`Dense`] access at once for the whole warp, where it is plain that nothing is wrong.
-//! Otherwise its lanes are checked one by one, by [`access`](super::access).
+//! Otherwise its lanes are checked by [`access`](super::access).
 
 use super::access::observer;
-use super::plane::STRIPE;
+use super::divergence;
 use super::race::Observer;
 use super::shadow::Shadow;
 use crate::effects::locate::{Dense, Region};
@@ -20,16 +20,14 @@ pub(crate) fn try_load(context: &mut Context<'_>, op: &Op, dense: &Dense) -> boo
 }
 
 pub(crate) fn try_store(context: &mut Context<'_>, op: &Op, dense: &Dense) -> bool {
-    context.warp.last_stores = [context.pc + 1; LANES];
+    divergence::note_deed(context, Mask::MAX);
     context.warp.definedness.lanes_of_any(op.inputs()) == 0 && try_access(context, op, dense, true)
 }
 
 #[inline(always)]
 fn try_access(context: &mut Context<'_>, op: &Op, dense: &Dense, writes: bool) -> bool {
-    let shift = op.access.size().trailing_zeros() + if dense.stride == 0 { 0 } else { STRIPE };
-    let Some(mut observer) =
-        observer(context, op, writes).filter(|_| dense.offset.is_multiple_of(1 << shift))
-    else {
+    let (size, len) = (op.access.size(), (LANES - 1) * dense.stride);
+    let Some(mut observer) = observer(context, op, writes) else {
         return false;
     };
     let mut guard;
@@ -39,18 +37,20 @@ fn try_access(context: &mut Context<'_>, op: &Op, dense: &Dense, writes: bool) -
             dense.offset as usize,
         ),
         Region::Global(address) => {
+            let (page, start) = (dense.offset / PAGE_BYTES, dense.offset % PAGE_BYTES);
             let allocation = context.tools.cache.found(address);
             let Some(page) = allocation
-                .and_then(|found| found.shadows.get((dense.offset / PAGE_BYTES) as usize))
+                .and_then(|found| found.shadows.get(page as usize))
+                .filter(|_| start + (len as u64) < PAGE_BYTES)
             else {
                 return false;
             };
             guard = lock(page);
-            (&mut *guard, (dense.offset % PAGE_BYTES) as usize)
+            (&mut *guard, start as usize)
         }
         Region::Local | Region::Parameters => return false,
     };
-    let bytes = start..start + (1 << shift);
+    let (bytes, shift) = (start..start + len + size, size.trailing_zeros());
     if !writes
         && shadow
             .undefined_bits()
@@ -62,8 +62,7 @@ fn try_access(context: &mut Context<'_>, op: &Op, dense: &Dense, writes: bool) -
         return context.warp.knowledge.is_empty()
             && read_together(shadow, &mut observer, start, shift);
     }
-    observer.access = observer.access.striped();
-    let recorded = shadow.try_stripe(&observer, start, shift);
+    let recorded = shadow.try_stripe(&observer, 0, &bytes, shift);
     if recorded && writes {
         shadow.define(bytes);
     }

@@ -126,7 +126,7 @@ pub(crate) fn bad_access(
             &extent,
             address.wrapping_sub(extent.base) as i64,
         ),
-        None => stray_place(context, op, lane, address),
+        None => stray_place(context, op, address),
     };
     let mut fault = context.fault(
         kind,
@@ -139,7 +139,7 @@ pub(crate) fn bad_access(
 }
 
 /// Names an address that is near no allocation.
-fn stray_place(context: &Context<'_>, op: &Op, lane: usize, address: u64) -> String {
+fn stray_place(context: &Context<'_>, op: &Op, address: u64) -> String {
     let grid = context.grid;
     if op.access.space == AddressSpace::Global && address >= window::DEVICE_END {
         return format!("address {address:#x}, which is not in global memory");
@@ -167,10 +167,7 @@ fn stray_place(context: &Context<'_>, op: &Op, lane: usize, address: u64) -> Str
     }
     if window::contains(window::LOCAL, address) {
         let offset = (address - window::LOCAL).wrapping_sub(window::STACK_START) as i64;
-        return format!(
-            "offset {offset} of the thread's stack, of which {} bytes are in use",
-            context.warp.stacks.tops[lane]
-        );
+        return format!("offset {offset} of the thread's stack, which is in no live variable");
     }
     match address {
         _ if window::contains(window::PARAMETERS, address) => {

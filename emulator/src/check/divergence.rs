@@ -9,13 +9,15 @@ use crate::fault::{Fault, Outcome};
 use crate::memory::lock;
 use crate::op::{ALWAYS, Action, Op};
 use crate::program::Program;
-use crate::registers::{Mask, lanes_of};
+use crate::registers::{LANES, Mask, lanes_of};
 use crate::run::Context;
+use crate::run::warp::Warp;
 
 const SAME_BARRIER: &str =
     "every thread of the block that has not returned must reach the same barrier";
+const SAME_MASK: &str = "every lane in the mask that has not returned must run it: move it out of the branch, or narrow the mask";
 
-/// Each lane must be in its own mask, and the lanes that it names must give the same one.
+/// Each lane must be in its own mask, and the lanes that it names must give the same one or return.
 pub(crate) fn check_masks(context: &Context<'_>, op: &Op) -> Outcome {
     let Some(&slot) = op.inputs().last() else {
         return Ok(());
@@ -47,6 +49,17 @@ pub(crate) fn check_masks(context: &Context<'_>, op: &Op) -> Outcome {
                 ))
                 .into());
         }
+        let (waiter, ended) = (
+            Arrival::new(context.warp, context.pc, lane),
+            mask & !context.warp.alive,
+        );
+        if let Some(deed) = find_skip(context, waiter, deeds(context.warp, ended)) {
+            let summary =
+                "bad mask: it names lanes that go around this shuffle, vote or warp barrier";
+            let fault =
+                skip(context, summary, waiter, deed).note(format!("the mask is {mask:#010x}"));
+            return Err(fault.help(SAME_MASK).into());
+        }
         left &= !mask;
     }
     Ok(())
@@ -65,11 +78,25 @@ pub(crate) fn check_whole_warp(context: &Context<'_>) -> Outcome {
         .into())
 }
 
-/// A thread at a barrier instruction.
+/// A thread at an instruction.
 #[derive(Clone, Copy)]
 pub(crate) struct Arrival {
     pub pc: u32,
+    /// The kernel's own call that it is in, or else `pc`.
+    pub outermost: u32,
     pub thread: u32,
+}
+
+impl Arrival {
+    pub fn new(warp: &Warp, pc: u32, lane: usize) -> Self {
+        Self {
+            pc,
+            outermost: warp.stacks.calls[lane]
+                .first()
+                .map_or(pc, |frame| frame.caller_pc),
+            thread: warp.thread(lane),
+        }
+    }
 }
 
 pub(crate) fn different_barriers(context: &Context<'_>, arrivals: [Arrival; 2]) -> Fault {
@@ -78,7 +105,7 @@ pub(crate) fn different_barriers(context: &Context<'_>, arrivals: [Arrival; 2]) 
         FindingKind::Barrier,
         "divergent barrier: threads of one block wait at different barriers",
     );
-    for Arrival { pc, thread } in arrivals {
+    for Arrival { pc, thread, .. } in arrivals {
         fault = fault.at(
             listing,
             pc,
@@ -110,54 +137,76 @@ pub(crate) fn check_completed_barrier(
         );
         return Err(different_barriers(context, arrivals).note(note).into());
     }
-    check_none_skipped(context, first.pc, first.thread)
+    let returned = &context.cluster.blocks[context.warp.rank].returned_after;
+    match find_skip(context, first, returned.iter().copied()) {
+        Some(deed) => {
+            let summary = "divergent barrier: some threads of a block go around it";
+            Err(skip(context, summary, first, deed)
+                .help(SAME_BARRIER)
+                .into())
+        }
+        None => Ok(()),
+    }
 }
 
-/// Remembers the last stores of the lanes that return from the kernel.
+/// Notes a store, an atomic or a choice of branch: what shows that a thread has not simply returned.
+#[inline(always)]
+pub(crate) fn note_deed(context: &mut Context<'_>, lanes: Mask) {
+    if !context.grid.program.has_meetings {
+        return;
+    }
+    let (deeds, deed) = (&mut context.warp.last_deeds, context.pc + 1);
+    if lanes == Mask::MAX {
+        *deeds = [deed; LANES];
+    } else {
+        lanes_of(lanes).for_each(|lane| deeds[lane] = deed);
+    }
+}
+
+/// The last deeds of some lanes, each with a thread that did it. Neighbours' repeats are left out.
+fn deeds(warp: &Warp, lanes: Mask) -> impl Iterator<Item = Arrival> {
+    let mut previous = 0;
+    lanes_of(lanes).filter_map(move |lane| {
+        let deed = warp.last_deeds[lane];
+        let pc = deed
+            .checked_sub(1)
+            .filter(|_| deed != std::mem::replace(&mut previous, deed))?;
+        Some(Arrival::new(warp, pc, lane))
+    })
+}
+
+/// Remembers the last deeds of the lanes that return from the kernel.
 pub(crate) fn note_return(context: &mut Context<'_>) {
     if !context.grid.checks || !context.grid.program.has_barriers {
         return;
     }
-    let mut previous = 0;
-    for lane in lanes_of(context.active()) {
-        let (store, thread) = (context.warp.last_stores[lane], context.warp.thread(lane));
-        if store != 0 && store != std::mem::replace(&mut previous, store) {
-            let known = &mut context.block().returned_after;
-            if known.iter().all(|entry| entry.0 != store - 1) {
-                known.push((store - 1, thread));
-            }
+    let known = &mut context.cluster.blocks[context.warp.rank].returned_after;
+    for deed in deeds(context.warp, context.warp.registers.active) {
+        if known.iter().all(|other| other.pc != deed.pc) {
+            known.push(deed);
         }
     }
 }
 
-/// A thread may return before a barrier. But one that ran code from after it has gone around it.
-fn check_none_skipped(context: &Context<'_>, barrier: u32, waiter: u32) -> Outcome {
+/// A thread may return before a barrier or a shuffle. But one that ran code from after it, or from
+/// after a call that led to it, has gone around it.
+fn find_skip(
+    context: &Context<'_>,
+    waiter: Arrival,
+    mut deeds: impl Iterator<Item = Arrival>,
+) -> Option<Arrival> {
     let (program, reachability) = (context.grid.program, &context.grid.reachability);
-    let returned = &context.cluster.blocks[context.warp.rank].returned_after;
-    let Some(&(store, thread)) = returned
-        .iter()
-        .find(|entry| reachability.is_after(program, entry.0, barrier))
-    else {
-        return Ok(());
-    };
-    let fault = Fault::new(
-        FindingKind::Barrier,
-        "divergent barrier: some threads of a block go around it",
-    )
-    .at(
-        &program.listing,
-        barrier,
-        format!("{} waits here", context.name_thread(waiter)),
-    )
-    .at(
-        &program.listing,
-        store,
-        format!("{} got here without waiting", context.name_thread(thread)),
-    );
-    Err(fault
-        .note(format!("in kernel `{}`", program.listing.kernel))
-        .help(SAME_BARRIER)
-        .into())
+    let is_after = |deed: &Arrival, place| reachability.is_after(program, deed.pc, place);
+    deeds.find(|deed| is_after(deed, waiter.pc) || is_after(deed, waiter.outermost))
+}
+
+fn skip(context: &Context<'_>, summary: &str, waiter: Arrival, deed: Arrival) -> Fault {
+    let listing = &context.grid.program.listing;
+    let label = |arrival: Arrival, what| format!("{} {what}", context.name_thread(arrival.thread));
+    Fault::new(FindingKind::Barrier, summary)
+        .at(listing, waiter.pc, label(waiter, "waits here"))
+        .at(listing, deed.pc, label(deed, "got here without waiting"))
+        .note(format!("in kernel `{}`", listing.kernel))
 }
 
 /// Which instructions come after which, worked out when it is first asked.

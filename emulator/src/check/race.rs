@@ -22,6 +22,7 @@ pub(crate) struct Access {
 
 const THREAD: u32 = 0x3FF;
 const WARP: u32 = 0x3E0;
+const LANE: u32 = THREAD & !WARP;
 const WRITES: u32 = 1 << 10;
 /// A strong write that a strong read has seen. PTX orders it before whatever follows that read.
 const OBSERVED: u32 = 1 << 11;
@@ -29,7 +30,8 @@ const OBSERVED: u32 = 1 << 11;
 const JOINT: u32 = OBSERVED;
 const SCOPE_SHIFT: u32 = 12;
 const STRONG: u32 = 3 << SCOPE_SHIFT;
-/// It stands for the accesses of all 32 lanes of a warp, side by side in one cell.
+/// It stands for the accesses of a warp's lanes, side by side in one cell. Its own lane is the one
+/// that would access element 0, were the lanes repeated all the way there.
 const STRIPED: u32 = 1 << 14;
 const PC_SHIFT: u32 = 15;
 const UNKNOWN_PC: u32 = u32::MAX >> PC_SHIFT;
@@ -77,6 +79,10 @@ impl Access {
         self.bits |= OBSERVED;
     }
 
+    pub fn is_observed(self) -> bool {
+        self.bits & OBSERVED != 0
+    }
+
     pub fn joint(self) -> Self {
         Self {
             bits: self.bits | JOINT,
@@ -84,23 +90,24 @@ impl Access {
         }
     }
 
-    /// The access of the whole warp whose first lane makes this one.
-    pub fn striped(self) -> Self {
+    /// The same access by lanes side by side, of which `lane` makes it at `element`.
+    #[inline(always)]
+    pub fn striped(self, lane: usize, element: usize) -> Self {
         Self {
-            bits: self.bits | STRIPED,
+            bits: self.bits & !LANE | STRIPED | lane.wrapping_sub(element) as u32 & LANE,
             ..self
         }
     }
 
-    /// One lane's part of a striped access. Any other access is the same for all lanes.
-    pub fn of_lane(self, lane: usize) -> Self {
+    /// One element's part of a striped access. Any other access is the same for all elements.
+    #[inline(always)]
+    pub fn of_element(self, element: usize) -> Self {
         if self.bits & STRIPED == 0 {
-            self
-        } else {
-            Self {
-                bits: self.bits & !STRIPED | lane as u32,
-                ..self
-            }
+            return self;
+        }
+        Self {
+            bits: self.bits & !(STRIPED | LANE) | self.bits.wrapping_add(element as u32) & LANE,
+            ..self
         }
     }
 
@@ -151,6 +158,8 @@ pub(crate) struct Observer<'a> {
     pub known: Option<&'a Clock>,
     /// The agents of its cluster.
     pub cluster: Range<u32>,
+    /// Whether it is an atomic whose result goes unused, and so learns nothing of those before it.
+    pub is_blind: bool,
     event: &'a Event,
     history: &'a History,
     /// Copied from the event, as the first thing that is tested.
@@ -168,6 +177,7 @@ impl<'a> Observer<'a> {
             warp_floor: 0,
             known: None,
             cluster: 0..0,
+            is_blind: false,
             event,
             history,
             settled,
@@ -176,22 +186,27 @@ impl<'a> Observer<'a> {
     }
 
     /// Whether `earlier` happens before this access whichever lanes made the two, as far as that is
-    /// quick to tell. If both are striped in cells of one size, each lane meets only itself.
+    /// quick to tell.
     #[inline(always)]
-    pub fn warp_follows(&self, earlier: Access, same_cells: bool) -> bool {
+    pub fn warp_follows(&self, earlier: Access) -> bool {
         if earlier.agent != self.access.agent {
-            return earlier.agent < self.settled;
+            return self.is_settled(earlier);
         }
-        let lanes_match = same_cells && earlier.bits & self.access.bits & STRIPED != 0;
         earlier.time < self.block_floor
-            || ((earlier.bits ^ self.access.bits) & WARP == 0
-                && (lanes_match || earlier.time < self.warp_floor))
+            || ((earlier.bits ^ self.access.bits) & WARP == 0 && earlier.time < self.warp_floor)
     }
 
-    /// The quick part of [`follows`](Self::follows), for `access` of one of the warp's lanes.
+    /// Whether `earlier` happens before the whole launch or copy.
+    #[inline(always)]
+    pub fn is_settled(&self, earlier: Access) -> bool {
+        earlier.agent < self.settled
+    }
+
+    /// The quick part of [`follows`](Self::follows), for `access` of one of the warp's lanes. Both
+    /// may be striped, if their elements are of one size.
     #[inline(always)]
     pub fn lane_follows(&self, access: Access, earlier: Access) -> bool {
-        self.warp_follows(earlier, false)
+        self.warp_follows(earlier)
             || (earlier.agent == access.agent
                 && (earlier.bits ^ access.bits) & (THREAD | STRIPED) == 0)
     }
@@ -251,7 +266,7 @@ impl<'a> Observer<'a> {
                 Scope::Cluster => self.cluster.contains(&earlier.agent),
                 Scope::Device => true,
             },
-            (Some(_), None) => earlier.bits & OBSERVED != 0,
+            (Some(_), None) => earlier.is_observed(),
             (None, _) => {
                 earlier.bits & JOINT != 0
                     && !self.access.writes()

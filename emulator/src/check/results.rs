@@ -1,18 +1,22 @@
 //! Decides whether uninitialised bytes that were stored to global memory are a result, or padding.
 //!
-//! Padding, and the unused part of an enum, is stored along with the rest of its value. So a store
-//! is let pass if the same thread also left initialised bytes in or beside it.
+//! PTX has no types that say. Padding, and the unused part of an enum, is stored along with the rest
+//! of its value, so a store is judged by what the same thread left in and beside it. The host may
+//! know better, when it reads the bytes as numbers.
 
 use super::definedness::{self, Undefined, Use};
 use super::describe;
+use super::history::What;
 use super::race::Access;
 use crate::effects::locate::{Region, Target};
 use crate::effects::low_bytes;
-use crate::fault::Outcome;
+use crate::fault::{Fault, Outcome};
+use crate::machine::Device;
 use crate::memory::{Allocation, PAGE_BYTES, lock};
-use crate::op::Op;
+use crate::op::{MemoryAccess, Op};
 use crate::registers::{Mask, lanes_of};
 use crate::run::{Context, Grid};
+use crate::{Error, FindingKind};
 
 /// The stores that one cluster keeps to look at.
 const MOST_SUSPECTS: usize = 4096;
@@ -20,7 +24,10 @@ const MOST_SUSPECTS: usize = 4096;
 const GAP_BYTES: u64 = 16;
 /// The largest value.
 const VALUE_BYTES: u64 = 4096;
-
+/// The initialised bytes on each side of a store that are looked at.
+const NEIGHBOUR_BYTES: usize = 64;
+/// The most variants of an enum.
+const TAGS: u64 = 64;
 /// The furthest that padding in shared memory is from the written part of its value.
 const REACH_BYTES: usize = 128;
 
@@ -33,7 +40,7 @@ pub(super) fn is_remote(undefined: &[u8], offset: usize) -> bool {
 /// A store that may turn out to be a fault, once its thread has made all its others.
 pub(crate) struct Suspect {
     address: u64,
-    size: u64,
+    shape: MemoryAccess,
     access: Access,
     undefined: Undefined,
 }
@@ -60,28 +67,28 @@ pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes
                 .and_then(|undefined| undefined.masked(low_bytes(element)))
         };
         let elements = || op.inputs()[1..].iter().map(of_input);
-        let bytes = || {
-            elements().flat_map(|found| {
-                found
-                    .map_or(0, |undefined| undefined.bits)
-                    .to_le_bytes()
-                    .into_iter()
-                    .take(element)
-            })
+        let spoiled = || elements().flatten();
+        // Padding comes in whole bytes, or above bit fields. Anything else is the trace of a computation.
+        let is_padded = |Undefined { bits, computed, .. }| {
+            let is_on_top = bits | bits.wrapping_sub(1) == low_bytes(element);
+            !computed
+                && (is_on_top
+                    || bits
+                        .to_le_bytes()
+                        .iter()
+                        .all(|&byte| byte == 0 || byte == 0xFF))
         };
-        // Padding comes in whole bytes. Part of a byte is the trace of a computation.
-        let is_mixed =
-            |undefined: Undefined| undefined.computed && undefined.bits != low_bytes(element);
-        let looks_padded = !elements().flatten().any(is_mixed)
-            && bytes().any(|bits| bits == 0)
-            && bytes().all(|bits| bits == 0 || bits == 0xFF);
-        let remote = elements().flatten().find(|undefined| undefined.remote);
-        if let Some(undefined) = remote.or(elements().flatten().next().filter(|_| !looks_padded)) {
+        let has_value =
+            elements().any(|found| found.is_none_or(|found| found.bits != low_bytes(element)));
+        let worst = (spoiled().find(|undefined| undefined.remote))
+            .or(spoiled().find(|&undefined| !is_padded(undefined)))
+            .or(spoiled().next().filter(|_| !has_value));
+        if let Some(undefined) = worst {
             let access =
                 Access::new(agent, 0, context.pc, true, None).by_thread(context.warp.thread(lane));
             context.cluster.suspects.push(Suspect {
                 address: base + target.offsets[lane],
-                size: op.access.size() as u64,
+                shape: op.access,
                 access,
                 undefined,
             });
@@ -94,69 +101,146 @@ pub(crate) fn settle(grid: &Grid<'_>, suspects: &mut Vec<Suspect>) -> Outcome {
     if grid.has_panicked() {
         suspects.clear();
     }
-    for Suspect {
-        address,
-        size,
-        access,
-        undefined,
-    } in suspects.drain(..)
-    {
+    for suspect in suspects.drain(..) {
+        let Suspect {
+            address,
+            shape,
+            access,
+            undefined,
+        } = suspect;
+        let size = shape.size() as u64;
         let Ok((allocation, offset)) = grid.device.memory.range(address, size) else {
             continue;
         };
-        let is_overwritten =
-            (offset..offset + size).all(|at| inspect(&allocation, at, access) != Some(false));
-        let before = (offset.saturating_sub(VALUE_BYTES)..offset).rev();
+        let is_overwritten = (offset..offset + size)
+            .all(|at| inspect(&allocation, at, access).is_none_or(|(_, bits)| bits == 0));
+        // The other elements of a vector are neighbours too.
+        let end = if shape.count > 1 {
+            offset + size
+        } else {
+            offset
+        };
+        let before = (offset.saturating_sub(VALUE_BYTES)..end).rev();
         let after = offset + size..allocation.len.min(offset + size + VALUE_BYTES);
-        let is_padding = !undefined.remote
-            && (has_neighbour(&allocation, before, access)
-                || has_neighbour(&allocation, after, access));
-        if !is_overwritten && !is_padding {
-            let thread = grid
-                .plan
-                .shape
-                .name_thread(access.agent - grid.first_agent(), access.thread());
-            let fault = definedness::fault(
-                grid,
-                access.pc().unwrap_or(0),
-                &thread,
-                undefined,
-                Use::Result,
-            );
-            return Err(fault
-                .note(format!(
-                    "it is stored at {}",
-                    describe::place(grid, Region::Global(address), offset)
-                ))
-                .into());
+        if is_overwritten
+            || !undefined.remote
+                && (suspect.is_explained(grid, &allocation, before)
+                    || suspect.is_explained(grid, &allocation, after))
+        {
+            continue;
         }
+        let block = access.agent - grid.first_agent();
+        let thread = grid.plan.shape.name_thread(block, access.thread());
+        let pc = access.pc().unwrap_or(0);
+        let place = describe::place(grid, Region::Global(address), offset);
+        let fault = definedness::fault(grid, pc, &thread, undefined, Use::Result);
+        return Err(fault.note(format!("it is stored at {place}")).into());
     }
     Ok(())
 }
 
-/// Whether a byte is initialised, if the thread of `access` was the last to write it.
-fn inspect(allocation: &Allocation, offset: u64, access: Access) -> Option<bool> {
+/// The last write to a byte and its uninitialised bits, if the thread of `access` made it.
+fn inspect(allocation: &Allocation, offset: u64, access: Access) -> Option<(Access, u8)> {
     let mut shadow = lock(allocation.shadows.get((offset / PAGE_BYTES) as usize)?);
     let offset = (offset % PAGE_BYTES) as usize;
-    shadow
-        .last_written_by(offset, access)
-        .then(|| shadow.undefined_bits().is_none_or(|bits| bits[offset] == 0))
+    let write = (shadow.last_writes(offset)).find(|write| write.same_thread(access))?;
+    Some((
+        write,
+        shadow.undefined_bits().map_or(0, |bits| bits[offset]),
+    ))
 }
 
-/// Whether the thread's run of stores, followed along `offsets`, has an initialised byte.
-fn has_neighbour(
-    allocation: &Allocation,
-    offsets: impl Iterator<Item = u64>,
-    access: Access,
-) -> bool {
-    let mut gap = 0;
-    for offset in offsets {
-        match inspect(allocation, offset, access) {
-            Some(true) => return true,
-            Some(false) => gap = 0,
-            None if gap == GAP_BYTES => break,
-            None => gap += 1,
+impl Suspect {
+    /// Whether the thread's run of stores, followed along `offsets`, makes this one part of a struct or an enum.
+    fn is_explained(
+        &self,
+        grid: &Grid<'_>,
+        allocation: &Allocation,
+        offsets: impl Iterator<Item = u64>,
+    ) -> bool {
+        let mut gap = 0;
+        let run = offsets.map_while(|offset| {
+            let found = inspect(allocation, offset, self.access);
+            gap = if found.is_some() { 0 } else { gap + 1 };
+            (gap <= GAP_BYTES).then_some((offset, found))
+        });
+        let initialised =
+            run.filter_map(|(offset, found)| Some((offset, found.filter(|found| found.1 == 0)?.0)));
+        initialised.take(NEIGHBOUR_BYTES).any(|(offset, write)| {
+            let shape = write.pc().map(|pc| grid.program.ops[pc as usize].access);
+            (shape.filter(|shape| shape.element > 0))
+                .is_none_or(|shape| self.is_explained_by(allocation, offset, shape))
+        })
+    }
+
+    /// Numbers of one size, stored one by one, have no padding between them. But one may be the tag
+    /// that says that the others are unused, and a compiler may compute those all the same.
+    fn is_explained_by(
+        &self,
+        allocation: &Allocation,
+        offset: u64,
+        neighbour: MemoryAccess,
+    ) -> bool {
+        let size = usize::from(neighbour.element);
+        let start = offset - offset % size as u64;
+        if start + size as u64 > allocation.len {
+            return true;
+        }
+        let (mut value, mut junk) = ([0; 8], [0; 8]);
+        allocation.read(start, &mut value[..size]);
+        if let Some(bits) = allocation.undefined_bits(start, size as u64) {
+            junk[..size].copy_from_slice(&bits);
+        }
+        let (value, junk) = (u64::from_le_bytes(value), u64::from_le_bytes(junk));
+        let is_struct =
+            self.shape.count > 1 || self.shape.size() != neighbour.size() || size == 1 || junk != 0;
+        (is_struct && !self.undefined.computed)
+            || (!neighbour.float && may_be_tag(value & !junk, size))
+    }
+}
+
+/// Whether a value is small, is -1, or is where Rust starts the tags that it keeps in a `char`, a
+/// `Duration` or a capacity.
+fn may_be_tag(value: u64, size: usize) -> bool {
+    let firsts = [0, 0x11_0000, 1_000_000_000, 1 << 63];
+    value == low_bytes(size) || firsts.iter().any(|&first| value.wrapping_sub(first) < TAGS)
+}
+
+/// Fails if a kernel stored an uninitialised bit in a range that is known to have no padding.
+pub(crate) fn require_numbers(
+    device: &Device,
+    source: &Allocation,
+    offset: u64,
+    len: u64,
+) -> Result<(), Error> {
+    for (shadow, part, at) in source.shadows_of(offset, len) {
+        let first = part.start;
+        for (byte, write) in lock(shadow).spoiled_writes(part) {
+            let Some(event) = device.history.event_of(write.agent) else {
+                continue;
+            };
+            let What::Launch { listing, shape } = &event.what else {
+                continue;
+            };
+            let thread = shape.name_thread(write.agent - event.agents.start, write.thread());
+            let place = offset + (at + byte - first) as u64;
+            return Err(Fault::new(
+                FindingKind::Uninitialised,
+                "an uninitialised value is stored as a result",
+            )
+            .at(
+                listing,
+                write.pc().unwrap_or(0),
+                format!("{thread} stores it"),
+            )
+            .note(format!("in kernel `{}`", listing.kernel))
+            .note(format!(
+                "the host reads a number at offset {place} of {}",
+                source.extent()
+            ))
+            .help("if this is padding, read the buffer as the struct that it holds, or as bytes")
+            .into_error());
         }
     }
-    false
+    Ok(())
 }

@@ -11,7 +11,10 @@ use super::clock::Clock;
 use super::plane::{Plane, WHOLE};
 use super::race::{Access, Observer};
 use crate::op::Scope;
-use crate::registers::{Mask, Row, lanes_of};
+use crate::registers::{LANES, Mask, Row, lanes_of};
+
+/// The fewest lanes side by side that are worth a striped cell.
+const SHORTEST_STRIPE: usize = 4;
 
 pub(crate) struct Shadow {
     len: usize,
@@ -63,55 +66,65 @@ impl Shadow {
         shift: u32,
     ) -> Result<(), Access> {
         let access = observer.access;
-        check_plane(&mut self.writes, observer, &bytes)?;
-        if access.writes() {
-            check_plane(&mut self.others, observer, &bytes)?;
-        }
+        self.check(observer, &bytes)?;
         if access.writes() && !access.is_strong() {
-            self.writes
-                .exactly(&bytes, shift)
-                .iter_mut()
-                .for_each(|cell| *cell = [access]);
+            self.writes.exactly(&bytes, shift).fill([access]);
             return Ok(());
         }
-        for pair in self.others.exactly(&bytes, shift) {
-            if access.writes() || pair[0].writes() {
-                record_beside_strong_write(observer, pair)?;
-            } else {
-                record_read(pair, access, |earlier| observer.follows(earlier));
-            }
+        (self.others.exactly(&bytes, shift).iter_mut())
+            .try_for_each(|pair| record_other(observer, pair))
+    }
+
+    #[inline(always)]
+    fn check(&mut self, observer: &mut Observer<'_>, bytes: &Range<usize>) -> Result<(), Access> {
+        check_plane(&mut self.writes, observer, bytes)?;
+        if observer.access.writes() {
+            check_plane(&mut self.others, observer, bytes)?;
         }
         Ok(())
     }
 
-    /// Records a whole warp's weak access to an aligned stripe of `1 << shift` bytes, if it is plain
-    /// to see that there is no race. If not, its lanes must be recorded one by one.
+    /// Records the weak accesses of lanes from `lane` on, to elements of `1 << shift` bytes side by
+    /// side, if it is plain to see that there is no race. If not, they must be recorded one by one.
     #[inline(always)]
-    pub fn try_stripe(&mut self, observer: &Observer<'_>, start: usize, shift: u32) -> bool {
-        let (access, bytes) = (observer.access, start..start + (1 << shift));
-        let (same_writes, same_others) = (self.writes.shift == shift, self.others.shift == shift);
-        let is_harmless = |other: &Access| {
-            !(access.writes() || other.writes()) || observer.warp_follows(*other, same_others)
+    pub fn try_stripe(
+        &mut self,
+        observer: &Observer<'_>,
+        lane: usize,
+        bytes: &Range<usize>,
+        shift: u32,
+    ) -> bool {
+        let access = observer.access.striped(lane, bytes.start >> shift);
+        let follows = |earlier: Access, same_elements: bool| match same_elements {
+            true => observer.lane_follows(access, earlier),
+            false => observer.warp_follows(earlier),
         };
-        if !self
-            .writes
-            .touched_by(&bytes)
-            .iter()
-            .all(|&write| observer.warp_follows(write, same_writes))
-            || !self.others.touched_by(&bytes).iter().all(is_harmless)
-        {
-            return false;
-        }
+        let (same_writes, same_others) = (
+            self.writes.has_elements(shift),
+            self.others.has_elements(shift),
+        );
         if access.writes() {
-            return self
-                .writes
-                .stripe(start, shift)
-                .map(|cell| *cell = [access])
-                .is_some();
+            let fits = self.writes.has_room()
+                && (self.writes.touched_by(bytes).iter()).all(|&write| follows(write, same_writes))
+                && (self.others.touched_by(bytes).iter()).all(|&other| follows(other, same_others))
+                && self.writes.accepts_stripe(shift);
+            if fits {
+                self.writes.overwrite(bytes, [access]);
+            }
+            return fits;
         }
-        let pair = self.others.stripe(start, shift);
-        pair.map(|pair| record_read(pair, access, |earlier| observer.warp_follows(earlier, true)))
-            .is_some()
+        let is_harmless = |&other: &Access| !other.writes() || observer.warp_follows(other);
+        let fits = self.others.has_room()
+            && (self.writes.touched_by(bytes).iter()).all(|&write| follows(write, same_writes))
+            && self.others.touched_by(bytes).iter().all(is_harmless)
+            && self.others.accepts_stripe(shift);
+        if fits {
+            let indices = self.others.cut(bytes);
+            for pair in &mut self.others.cells[indices] {
+                record_read(pair, access, |earlier| follows(earlier, true));
+            }
+        }
+        fits
     }
 
     /// Records weak accesses of `1 << shift` bytes, at `offsets` less `start`, for as long as it is
@@ -119,69 +132,57 @@ impl Shadow {
     pub fn try_lanes(
         &mut self,
         observer: &Observer<'_>,
-        lanes: Mask,
+        mut lanes: Mask,
         offsets: &Row,
         start: u64,
         shift: u32,
     ) -> Mask {
-        let (first, writes) = (observer.access, observer.access.writes());
-        if first.is_strong() {
+        if observer.access.is_strong() {
             return lanes;
         }
-        if writes {
-            self.writes.narrow(shift)
-        } else {
-            self.others.narrow(shift)
-        }
-        // Each access must be within one cell of each plane, and be all of the cell that records it.
-        let striped = if writes {
-            self.writes.striped
-        } else {
-            self.others.striped
+        let has_room = match observer.access.writes() {
+            true => self.writes.has_room(),
+            false => self.others.has_room(),
         };
-        if striped || self.writes.shift < shift || self.others.shift < shift {
-            return lanes;
-        }
-        let (write_shift, other_shift) = (self.writes.shift, self.others.shift);
-        let (last_writes, pairs) = (
-            self.writes.cells.as_mut_slice(),
-            self.others.cells.as_mut_slice(),
-        );
-        let mut recent = [u64::MAX; 2];
-        for lane in lanes_of(lanes) {
-            let offset = offsets[lane] - start;
-            // Two lanes that read the same bytes stand for any more.
-            if !writes && recent == [offset; 2] {
-                continue;
+        while has_room && lanes != 0 {
+            let first = lanes.trailing_zeros() as usize % LANES;
+            let is_in_line = |&count: &usize| {
+                offsets[first + count] == offsets[first] + ((count as u64) << shift)
+            };
+            let count = (0..(lanes >> first).trailing_ones() as usize)
+                .take_while(is_in_line)
+                .count();
+            let rest = lanes & !(Mask::MAX >> (LANES - count) << first);
+            let offset = (offsets[first] - start) as usize;
+            let bytes = offset..offset + (count << shift);
+            // A stripe may be cut short by the end of a row, or of this shadow.
+            let is_worthwhile = count >= SHORTEST_STRIPE || rest == 0;
+            if !is_worthwhile || !self.try_stripe(observer, first, &bytes, shift) {
+                break;
             }
-            recent = [recent[1], offset];
-            let access = first.by_thread(first.thread() + lane as u32);
-            let follows = |earlier| observer.lane_follows(access, earlier);
-            let write = last_writes.get_mut((offset >> write_shift) as usize);
-            let pair = pairs.get_mut((offset >> other_shift) as usize);
-            match (write, pair) {
-                (Some([write]), pair)
-                    if writes
-                        && follows(*write)
-                        && pair
-                            .as_ref()
-                            .is_none_or(|pair| follows(pair[0]) && follows(pair[1])) =>
-                {
-                    *write = access;
-                }
-                (write, Some(pair))
-                    if !writes
-                        && write.as_ref().is_none_or(|write| follows(write[0]))
-                        && (!pair[0].writes() || follows(pair[0])) =>
-                {
-                    record_read(pair, access, |earlier| {
-                        !earlier.writes() && follows(earlier)
-                    });
-                }
-                _ => return lanes >> lane << lane,
-            }
+            lanes = rest;
         }
-        0
+        match (lanes, observer.access.writes()) {
+            (0, _) => 0,
+            (_, true) => try_each(
+                &mut self.writes,
+                &self.others,
+                observer,
+                lanes,
+                offsets,
+                start,
+                shift,
+            ),
+            (_, false) => try_each(
+                &mut self.others,
+                &self.writes,
+                observer,
+                lanes,
+                offsets,
+                start,
+                shift,
+            ),
+        }
     }
 
     /// As [`access`](Self::access), for a copy's range of any length.
@@ -190,48 +191,39 @@ impl Shadow {
         observer: &mut Observer<'_>,
         bytes: Range<usize>,
     ) -> Result<(), Access> {
+        let access = observer.access;
+        self.check(observer, &bytes)?;
+        if access.writes() && bytes.len() == self.len {
+            // All that came before is ordered before this write, so the cells can be wide again.
+            (self.writes, self.others) = (Plane::new(self.len), Plane::new(self.len));
+            self.releases.clear();
+        }
+        if access.writes() && self.writes.has_room() {
+            self.writes.overwrite(&bytes, [access]);
+            return Ok(());
+        }
+        if !access.writes() && self.others.has_room() {
+            let indices = self.others.cut(&bytes);
+            return (self.others.cells[indices].iter_mut())
+                .try_for_each(|pair| record_other(observer, pair));
+        }
         let end = if bytes.end == self.len { 0 } else { bytes.end };
         let shift = (bytes.start | end).trailing_zeros().min(WHOLE);
-        self.access(observer, bytes, shift)?;
-        if shift == WHOLE && observer.access.writes() {
-            // All that came before is ordered before this write, so the cells can be wide again.
-            let undefined = std::mem::replace(&mut self.undefined, Undefined::None);
-            *self = Self {
-                undefined,
-                ..Self::new(self.len, true)
-            };
-            self.writes
-                .exactly(&(0..self.len), WHOLE)
-                .fill([observer.access]);
-        }
-        Ok(())
+        self.access(observer, bytes, shift)
     }
 
     /// Any access to this memory that is not ordered before the observer, which is no kernel's.
     pub fn unordered(&self, observer: &mut Observer<'_>) -> Option<(usize, Access)> {
-        let writes = self
-            .writes
-            .cells
-            .iter()
-            .enumerate()
-            .map(|(index, &[write])| (index << self.writes.shift, write));
-        let others = self.others.cells.as_flattened().iter().enumerate();
-        let others = others.map(|(index, &other)| ((index / 2) << self.others.shift, other));
-        writes
-            .chain(others)
-            .find(|&(_, access)| !observer.follows(access))
+        let mut accesses = self.writes.accesses().chain(self.others.accesses());
+        accesses.find(|&(_, access)| !observer.follows(access))
     }
 
-    /// Whether the thread of `access` made the last weak write, or the last strong one, to a byte.
-    pub fn last_written_by(&mut self, offset: usize, access: Access) -> bool {
-        self.writes.unstripe();
-        let byte = offset..offset + 1;
-        let mut recorded = self
-            .writes
-            .touched_by(&byte)
-            .iter()
-            .chain(self.others.touched_by(&byte));
-        recorded.any(|other| other.writes() && other.same_thread(access))
+    /// The last weak write to a byte, and the last strong one.
+    pub fn last_writes(&self, offset: usize) -> impl Iterator<Item = Access> + use<> {
+        let weak = self.writes.touched_by(&(offset..offset + 1)).first();
+        let weak = weak.map(|&write| self.writes.made_at(write, offset));
+        let weak = weak.filter(|write| write.writes());
+        weak.into_iter().chain(self.strong_write(offset))
     }
 
     /// Notes that more lanes made the weak write that was just recorded.
@@ -280,6 +272,16 @@ impl Shadow {
         self.undefined_bits_or_zeros()
     }
 
+    /// The bytes that were written and are yet uninitialised, each with its write.
+    pub fn spoiled_writes(&self, bytes: Range<usize>) -> impl Iterator<Item = (usize, Access)> {
+        let bits = match &self.undefined {
+            Undefined::Bits(bits) => &bits[bytes.clone()],
+            _ => &[],
+        };
+        let spoiled = bytes.zip(bits).filter(|&(_, &bits)| bits != 0);
+        spoiled.filter_map(|(offset, _)| Some((offset, self.last_writes(offset).next()?)))
+    }
+
     pub fn define_all(&mut self) {
         self.undefined = Undefined::None;
     }
@@ -311,7 +313,7 @@ fn check_plane<const N: usize>(
     if plane
         .touched_by(bytes)
         .iter()
-        .all(|&earlier| observer.warp_follows(earlier, false))
+        .all(|&earlier| observer.warp_follows(earlier))
     {
         return Ok(());
     }
@@ -320,6 +322,73 @@ fn check_plane<const N: usize>(
         .touched_by(bytes)
         .iter()
         .try_for_each(|&earlier| check(observer, earlier))
+}
+
+/// Records lanes one by one in `own`, the plane for their kind of access, as long as no access in it
+/// or in `other` can race with them. Returns the lanes that are left.
+#[inline(always)]
+fn try_each<const OWN: usize, const OTHER: usize>(
+    own: &mut Plane<OWN>,
+    other: &Plane<OTHER>,
+    observer: &Observer<'_>,
+    lanes: Mask,
+    offsets: &Row,
+    start: u64,
+    shift: u32,
+) -> Mask {
+    own.narrow(shift);
+    // Each access must be within one cell of each plane, and be all of the cell that records it.
+    if own.shift < shift || other.shift < shift {
+        return lanes;
+    }
+    let (first, writes) = (observer.access, OWN == 1);
+    // The bytes of a cell of the other plane that no lane can race with.
+    let mut harmless = if other.cells.is_empty() {
+        0..usize::MAX
+    } else {
+        0..0
+    };
+    let mut recent = [usize::MAX; 2];
+    for lane in lanes_of(lanes) {
+        let offset = (offsets[lane] - start) as usize;
+        // Two lanes that read the same bytes stand for any more.
+        if !writes && recent == [offset; 2] {
+            continue;
+        }
+        recent = [recent[1], offset];
+        let access = first.by_thread(first.thread() + lane as u32);
+        let follows = |earlier| observer.lane_follows(access, earlier);
+        if !harmless.contains(&offset) {
+            let index = other.index(offset);
+            let cell = &other.cells[index];
+            if cell.iter().all(|&earlier| observer.warp_follows(earlier)) {
+                harmless = other.bytes(index);
+            } else if !cell.iter().all(|&earlier| follows(earlier)) {
+                return lanes >> lane << lane;
+            }
+        }
+        let cell = &mut own.cells[offset >> shift];
+        if !(cell.iter()).all(|&earlier| !earlier.writes() || follows(earlier)) {
+            return lanes >> lane << lane;
+        }
+        match cell.first_chunk_mut() {
+            Some(pair) => record_read(pair, access, |earlier| {
+                !earlier.writes() && follows(earlier)
+            }),
+            None => cell[0] = access,
+        }
+    }
+    0
+}
+
+/// Records a read or a strong write.
+#[inline(always)]
+fn record_other(observer: &mut Observer<'_>, pair: &mut [Access; 2]) -> Result<(), Access> {
+    if observer.access.writes() || pair[0].writes() {
+        return record_beside_strong_write(observer, pair);
+    }
+    record_read(pair, observer.access, |earlier| observer.follows(earlier));
+    Ok(())
 }
 
 #[inline(always)]
@@ -331,8 +400,8 @@ fn record_read(pair: &mut [Access; 2], access: Access, mut follows: impl FnMut(A
     pair[usize::from(keeps_first)] = access;
 }
 
-/// A strong write lives in a pair's first place. It stands for the strong writes before it: an
-/// atomic observes the one that it follows.
+/// A strong write lives in a pair's first place. It stands for the strong writes before it, since an
+/// atomic observes the one that it follows. One that is blind does not, and keeps one of them second.
 fn record_beside_strong_write(
     observer: &mut Observer<'_>,
     pair: &mut [Access; 2],
@@ -346,6 +415,19 @@ fn record_beside_strong_write(
             && pair[0].agent != 0
         {
             pair[1] = pair[0];
+        } else if !observer.is_blind {
+            if pair[1].writes() {
+                pair[1] = Access::default();
+            }
+        } else if pair[0].writes() && !pair[0].is_observed() && !observer.follows(pair[0]) {
+            let is_further = pair[1].distance(access) > pair[0].distance(access);
+            let keeps_second = match pair[1].is_strong() {
+                true => pair[1].writes() && is_further && !observer.follows(pair[1]),
+                false => !observer.is_settled(pair[1]),
+            };
+            if !keeps_second {
+                pair[1] = pair[0];
+            }
         }
         pair[0] = access;
     } else {

@@ -145,7 +145,8 @@ fn set_plain<A: Scalar + PartialOrd>(r: &mut Registers, op: &Op) {
     let is_integer = A::from_lane(u64::MAX)
         .partial_cmp(&A::from_lane(0))
         .is_some();
-    let inverted = outcomes & UNORDERED != 0 || (is_integer && outcomes.count_ones() == 2);
+    let inverted =
+        outcomes & UNORDERED != 0 || (is_integer && outcomes & outcomes.wrapping_sub(1) != 0);
     if inverted {
         outcomes = !outcomes;
     }

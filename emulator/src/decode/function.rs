@@ -95,6 +95,7 @@ impl Walk<'_> {
                 self.builder.push(control::load_from_frame(first, span));
             }
         }
+        self.builder.body.routine.own_bytes = self.builder.frame_used;
         let epilogue = self.builder.label();
         self.builder.epilogue = Some(epilogue);
         self.scope(self.function.body.as_deref().unwrap_or_default())?;
@@ -203,6 +204,7 @@ impl Walk<'_> {
         if let (Space::Local, Name::Frame { span, .. }) = (variable.space, meaning) {
             let routine = &mut self.builder.body.routine;
             routine.local_bytes = (routine.local_bytes + span.size).min(routine.frame_bytes);
+            routine.own_bytes = routine.own_bytes.max(span.offset + span.size);
         }
         self.builder.declare(&variable.name, meaning);
         Ok(meaning)

@@ -61,6 +61,16 @@ pub(super) fn mark_widened_atomics(items: &mut [Item]) {
     }
 }
 
+/// Every atomic starts out blind. Those whose result is read are not.
+pub(super) fn mark_used_atomics(items: &mut [Item]) {
+    let read: HashSet<Value> = drafts_of(items)
+        .flat_map(|draft| draft.inputs.iter().copied())
+        .collect();
+    for draft in drafts_of(items) {
+        draft.op.access.blind &= !draft.results.iter().any(|result| read.contains(result));
+    }
+}
+
 /// A volatile load whose value decides a branch waits for a flag. Any other takes data.
 pub(super) fn mark_polls(items: &mut [Item]) {
     let mut drafts: Vec<_> = drafts_of(items).collect();

@@ -22,6 +22,7 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
         forward_presets(&mut body.items, &builder.values);
         idioms::mark_swap_loops(&mut body.items);
         idioms::mark_widened_atomics(&mut body.items);
+        idioms::mark_used_atomics(&mut body.items);
         idioms::mark_polls(&mut body.items);
         let first_row = rows.widths.len();
         rows.assign_lasting(&body.items);
@@ -78,6 +79,10 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
     Ok(Program {
         exit_is_panic: image.text.contains("// olivine-ptx format"),
         has_barriers: ops.iter().any(|op| matches!(op.action, Action::Barrier)),
+        has_meetings: (ops.iter())
+            .any(|op| matches!(op.action, Action::Barrier | Action::WarpEffect(_))),
+        may_wait: (ops.iter())
+            .any(|op| op.access.scope.is_some() && op.results > 0 && !op.access.blind),
         ops,
         listing: Arc::new(Listing {
             kernel: builder.kernel_name,

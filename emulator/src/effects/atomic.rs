@@ -2,13 +2,13 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use half::{bf16, f16};
 use olivine_ptx::Type;
 
 use super::locate::{Region, for_each_target};
 use super::{low_bytes, modifiers, sign_extend};
 use crate::FindingKind;
 use crate::check::{access, ordering};
+use crate::compute::format::{Format, Rounding};
 use crate::decode::{Decode, Decoded, Refusal};
 use crate::fault::Outcome;
 use crate::memory::{lock, raw};
@@ -61,6 +61,7 @@ pub(super) fn decode(d: &mut Decode) -> Decoded {
         d.input_vector(first + 2, count, ty)?;
     }
 
+    access.blind = true;
     d.draft.op.access = access;
     d.emit_action(Action::Effect(run), (operation | format << 8) as u32)
 }
@@ -88,9 +89,10 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
             matches!(target.region, Region::Global(_)),
         );
         let _in_order = (context.grid.checks && is_global).then(|| lock(&device.atomics));
-        if context.grid.checks {
-            access::before_atomic(context, op, target, operation != EXCHANGE)?;
-        }
+        let spoiled = match context.grid.checks {
+            true => access::before_atomic(context, op, target, operation != EXCHANGE)?,
+            false => 0,
+        };
         let registers = &mut context.warp.registers;
         let mut changed = false;
         for lane in lanes_of(target.lanes) {
@@ -119,9 +121,9 @@ fn run(context: &mut Context<'_>, op: &Op) -> Outcome {
                 .for_each(|(&slot, old)| registers.row_mut(slot)[lane] = old);
         }
         context.wrote |= changed;
-        context.polled |= op.results > 0;
+        context.polled |= !op.access.blind;
         if context.grid.checks {
-            access::after_atomic(context, op, target);
+            access::after_atomic(context, op, target, spoiled);
         }
         Ok(())
     })
@@ -173,16 +175,9 @@ fn integer(operation: usize, access: &MemoryAccess, old: u64, b: u64, c: u64) ->
 fn float(operation: usize, ty: Type, flushes: bool, old: u64, b: u64) -> u64 {
     let apply = |x: f64, y: f64| [x + y, x.min(y), x.max(y)][operation];
     let half = |shift: u32| {
-        let (x, y) = ((old >> shift) as u16, (b >> shift) as u16);
-        let (is_nan, bits) = if matches!(ty, Type::F16 | Type::F16x2) {
-            let result = f16::from_f64(apply(f16::from_bits(x).into(), f16::from_bits(y).into()));
-            (result.is_nan(), result.to_bits())
-        } else {
-            let result =
-                bf16::from_f64(apply(bf16::from_bits(x).into(), bf16::from_bits(y).into()));
-            (result.is_nan(), result.to_bits())
-        };
-        u64::from(if is_nan { 0x7FFF } else { bits }) << shift
+        let format = Format::of_checked(ty);
+        let [x, y] = [old, b].map(|bits| format.read(bits >> shift & 0xFFFF, false));
+        format.write(apply(x, y), Rounding::Nearest) << shift
     };
     match ty {
         Type::F32 => {

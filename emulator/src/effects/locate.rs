@@ -4,9 +4,10 @@ use crate::check::definedness::{self, Use};
 use crate::check::describe::{self, BadAccess};
 use crate::fault::Outcome;
 use crate::memory::{Purpose, window};
-use crate::op::{AddressSpace, Op};
-use crate::registers::{LANES, Mask, Row, lanes_of};
+use crate::op::{AddressSpace, FRAME, Op};
+use crate::registers::{LANES, Mask, Row, alike_lanes, lanes_of};
 use crate::run::Context;
+use crate::run::stack::Stacks;
 
 /// One allocation, shared variable or other stretch of memory.
 #[derive(Clone, Copy)]
@@ -150,10 +151,16 @@ fn sort_out(
     let size = op.access.size() as u64;
     let first = target.lanes.trailing_zeros() as usize;
     let stacks = matches!(target.region, Region::Local).then_some(&context.warp.stacks);
+    let is_pointer = context.grid.checks && op.inputs().first() != Some(&FRAME);
     for lane in lanes_of(target.lanes) {
         let offset = target.offsets[lane];
         let len = stacks.map_or(len, |stacks| stacks.tops[lane].into());
-        let inside = offset <= len && size <= len - offset;
+        let is_for_calls = |stacks: &Stacks| {
+            stacks.is_for_calls(&context.grid.program.kernel, lane, offset as u32)
+        };
+        let inside = offset <= len
+            && size <= len - offset
+            && !(is_pointer && stacks.is_some_and(is_for_calls));
         if inside && start.wrapping_add(offset) & (size - 1) == 0 {
             target.offsets[lane] += stacks.map_or(0, |stacks| stacks.start_of(lane) as u64);
         } else if lane == first {
@@ -194,15 +201,10 @@ pub(super) fn dense<const SIZE: usize>(
         return None;
     }
     let (addresses, (mask, _)) = (context.warp.registers.row(slot), window_of(op.access.space));
-    let has_stride = |stride: usize| {
-        let strays = (0..LANES)
-            .map(|lane| addresses[lane].wrapping_sub((lane * stride) as u64) ^ addresses[0]);
-        strays.fold(0, |all, stray| all | stray) & mask == 0
-    };
-    let stride = if has_stride(SIZE) {
+    let stride = if has_stride::<SIZE>(addresses, mask) {
         SIZE
     } else {
-        (!writes && has_stride(0)).then_some(0)?
+        (!writes && has_stride::<0>(addresses, mask)).then_some(0)?
     };
     let address = generic_address(context, op, 0);
     let Bounds {
@@ -221,6 +223,24 @@ pub(super) fn dense<const SIZE: usize>(
         stride,
         pointer: data.wrapping_add(offset as usize),
     })
+}
+
+/// A plain loop, since an iterator's `fold` may not be inlined, and then lacks the wide vectors.
+#[inline(always)]
+fn has_stride<const STRIDE: usize>(addresses: &Row, mask: u64) -> bool {
+    let steps = &const {
+        let (mut steps, mut lane) = ([0; LANES], 0);
+        while lane < LANES {
+            steps[lane] = (lane * STRIDE) as u64;
+            lane += 1;
+        }
+        steps
+    };
+    let (steps, mut strays) = (alike_lanes(steps), 0);
+    for lane in 0..LANES {
+        strays |= addresses[lane].wrapping_sub(steps[lane]) ^ addresses[0];
+    }
+    strays & mask == 0
 }
 
 struct Bounds {

@@ -68,6 +68,7 @@ pub(super) fn elements(d: &mut Decode, access: &mut MemoryAccess) -> Result<Type
         ty => (ty, count),
     };
     (access.element, access.count, access.signed) = (ty.size() as u8, count, ty.is_signed());
+    access.float = matches!(ty, Type::F32 | Type::F64);
     if access.size() > 32 {
         return Err(Refusal::invalid("a vector has at most 32 bytes"));
     }

@@ -122,11 +122,9 @@ pub(super) fn arrive(context: &mut Context<'_>) -> Outcome {
             )
             .into());
     }
+    check_same_number(context, number as u32)?;
     let expected_warps = (count > 0).then_some(count / 32);
-    let here = Arrival {
-        pc,
-        thread: context.warp.thread(context.first_lane()),
-    };
+    let here = Arrival::new(context.warp, pc, context.first_lane());
     if context.grid.checks {
         op.inputs()
             .iter()
@@ -160,13 +158,37 @@ pub(super) fn arrive(context: &mut Context<'_>) -> Outcome {
     complete(context, number)
 }
 
+/// A GPU faults if the lanes of one warp name different barriers, so this is found without checks too.
+fn check_same_number(context: &mut Context<'_>, number: u32) -> Outcome {
+    for &Group { pc, lanes } in &context.warp.gathering {
+        let numbers = context
+            .warp
+            .registers
+            .row(context.grid.program.ops[pc as usize].inputs()[0]);
+        if let Some(lane) = lanes_of(lanes).find(|&lane| numbers[lane] as u32 != number) {
+            let summary = "divergent barrier: threads of one warp name different barriers";
+            let deed = format!("names barrier {}", numbers[lane] as u32);
+            let other = format!(
+                "{} names barrier {number}",
+                context.name_lane(context.first_lane())
+            );
+            context.pc = pc;
+            return Err(context
+                .fault(FindingKind::Barrier, summary, lane, &deed)
+                .note(other)
+                .into());
+        }
+    }
+    Ok(())
+}
+
 fn check_arrival(
     context: &mut Context<'_>,
     op: &Op,
     number: usize,
     expected_warps: Option<u32>,
 ) -> Outcome {
-    context.warp.last_stores = [0; LANES];
+    context.warp.last_deeds = [0; LANES];
     let barrier = &context.cluster.blocks[context.warp.rank].barriers[number];
     if barrier.arrived_warps > 0 && barrier.expected_warps != expected_warps {
         let summary = format!("threads disagree on how many take part in barrier {number}");
@@ -179,9 +201,12 @@ fn check_arrival(
             )
             .into());
     }
-    let arrival = |group: &Group| Arrival {
-        pc: group.pc,
-        thread: context.warp.thread(group.lanes.trailing_zeros() as usize),
+    let arrival = |group: &Group| {
+        Arrival::new(
+            context.warp,
+            group.pc,
+            group.lanes.trailing_zeros() as usize,
+        )
     };
     let (here, in_warp) = (
         arrival(&context.warp.gathering[0]),
@@ -222,9 +247,13 @@ fn complete(context: &mut Context<'_>, number: usize) -> Outcome {
         first,
         elsewhere,
         knowledge,
+        expected_warps,
         ..
     } = std::mem::take(barrier);
-    if waiting == block.live_warps {
+    // A warp that only arrived may have gone on to do more, even if it has ended since.
+    let is_everyone =
+        expected_warps.is_none() || waiting.count_ones() as usize == block.wakeups.len();
+    if waiting == block.live_warps && is_everyone {
         block.floor = block.tick();
     }
     let wakeup = Wakeup {

@@ -43,6 +43,8 @@ pub(super) fn enter(context: &mut Context<'_>, op: &Op) -> Outcome {
         let mut frame = Frame {
             caller_pc: context.pc,
             callee,
+            start: 0,
+            for_calls: routine.own_bytes..routine.frame_bytes,
             caller_frame: frame_offset(warp.registers.row(FRAME)[lane]),
             caller_top: warp.stacks.tops[lane],
             caller_dynamic: warp.stacks.dynamic[lane],
@@ -88,7 +90,7 @@ pub(super) fn enter(context: &mut Context<'_>, op: &Op) -> Outcome {
             );
         }
         warp.registers.row_mut(FRAME)[lane] = STACK_START + u64::from(start);
-        warp.stacks.calls[lane].push(frame);
+        warp.stacks.calls[lane].push(Frame { start, ..frame });
         warp.make_ready(routine.entry, 1 << lane);
     }
     Ok(())

@@ -27,6 +27,8 @@ pub(crate) struct Common {
     pub barrier: ClusterBarrier,
     /// What `%clock` reads.
     pub cycles: u64,
+    /// The warp instructions run since it started, and with checks, each lane's strong accesses.
+    pub steps: u64,
     pub suspects: Vec<Suspect>,
 }
 
@@ -46,8 +48,8 @@ pub(crate) struct Block {
     pub time: u32,
     /// When all its threads last met.
     pub floor: u32,
-    /// The last stores of threads that have returned, each with one such thread.
-    pub returned_after: Vec<(u32, u32)>,
+    /// The last deeds of threads that have returned, each with one such thread.
+    pub returned_after: Vec<Arrival>,
     /// If threads met at its last barrier from different instructions: two of them, and how many met.
     pub mixed_barrier: Option<([Arrival; 2], u32)>,
 }
@@ -141,6 +143,7 @@ impl Cluster {
                 blocks: (0..blocks).map(|_| Block::new(grid, warps)).collect(),
                 barrier: ClusterBarrier::default(),
                 cycles: 0,
+                steps: 0,
                 suspects: Vec::new(),
             },
         };
@@ -153,6 +156,7 @@ impl Cluster {
         for (block, number) in self.common.blocks.iter_mut().zip(first_block..) {
             block.start(grid, number);
         }
+        self.common.steps = 0;
         self.common.barrier = ClusterBarrier::new(self.warps.len() as u32);
         for warp in &mut self.warps {
             warp.start(grid, first_block + warp.rank as u32);
@@ -191,13 +195,26 @@ impl Cluster {
         if self.is_finished() {
             results::settle(grid, &mut self.common.suspects)
         } else if any_ran {
-            Ok(())
+            match grid.launch.block_fuel {
+                Some(fuel) if self.common.steps / self.common.blocks.len() as u64 > fuel => {
+                    Err(self
+                        .out_of_fuel(grid, format!("a block ran past its fuel of {fuel} steps"))
+                        .into())
+                }
+                _ => Ok(()),
+            }
         } else {
             let summary = "deadlock: threads wait at a barrier that not enough threads can reach";
             Err(self
                 .show_threads(grid, Fault::new(FindingKind::Deadlock, summary))
                 .into())
         }
+    }
+
+    pub fn out_of_fuel(&self, grid: &Grid<'_>, summary: String) -> Fault {
+        let help = "this may be an endless loop or a deadlock; if the kernel is only slow, give it more fuel";
+        self.show_threads(grid, Fault::new(FindingKind::OutOfFuel, summary))
+            .help(help)
     }
 
     /// Notes each warp's state, and says whether all have come back to one that they had before.

@@ -1,5 +1,6 @@
 //! What all the workers of one launch share.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
@@ -13,6 +14,10 @@ use crate::memory::raw::Bytes;
 use crate::memory::{Purpose, lock};
 use crate::program::{Preset, Program};
 use crate::{Error, Launch, Order, Work};
+
+/// The most clusters that a worker takes at once, and how many such batches it leaves to the others.
+const BATCH_CLUSTERS: u32 = 64;
+const BATCHES_LEFT: u32 = 64;
 
 pub(crate) struct Grid<'a> {
     pub device: &'a Device,
@@ -107,12 +112,23 @@ impl<'a> Grid<'a> {
     /// Takes one of the places for a cluster under way, if there is one to spare.
     pub fn take_place(&self) -> bool {
         let take = |taken| (taken < self.plan.resident_clusters).then_some(taken + 1);
-        self.clusters_left() > 0 && self.resident.fetch_update(Relaxed, Relaxed, take).is_ok()
+        self.resident.fetch_update(Relaxed, Relaxed, take).is_ok()
     }
 
-    /// Clusters start in order, as on a GPU: a look-back scan counts on it.
-    pub fn take_cluster(&self) -> Option<u32> {
-        Some(self.next_cluster.fetch_add(1, Relaxed)).filter(|&number| number < self.plan.clusters)
+    /// Clusters start in order, as on a GPU: a look-back scan counts on it. Where none can wait for
+    /// another, a worker takes a batch, so that workers seldom meet on one page of memory.
+    pub fn take_cluster(&self, batch: &mut Range<u32>) -> Option<u32> {
+        batch.next().or_else(|| {
+            let most = if self.program.may_wait {
+                1
+            } else {
+                BATCH_CLUSTERS
+            };
+            let count = (self.clusters_left() / BATCHES_LEFT).clamp(1, most);
+            let first = self.next_cluster.fetch_add(count, Relaxed);
+            *batch = first..self.plan.clusters.min(first + count);
+            batch.next()
+        })
     }
 
     /// Ends the launch. The first error is the one that is reported.

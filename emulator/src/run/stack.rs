@@ -1,8 +1,11 @@
 //! The local memory and the calls in progress of a warp's threads.
 
+use std::ops::Range;
+
 use crate::check::definedness::Undefined;
 use crate::memory::raw::Bytes;
 use crate::op::Slot;
+use crate::program::Routine;
 use crate::registers::{LANES, Mask};
 
 /// A call in progress.
@@ -10,6 +13,9 @@ pub(crate) struct Frame {
     /// The address of the `call`.
     pub caller_pc: u32,
     pub callee: usize,
+    /// The callee's frame, as an offset, and the part of it that is for its own calls.
+    pub start: u32,
+    pub for_calls: Range<u32>,
     /// The caller's frame and the top of its stack, as offsets.
     pub caller_frame: u32,
     pub caller_top: u32,
@@ -65,6 +71,14 @@ impl Stacks {
     /// Whether a group of lanes is inside a function, as opposed to the kernel.
     pub fn in_call(&self, lanes: Mask) -> bool {
         !self.calls[lanes.trailing_zeros() as usize % LANES].is_empty()
+    }
+
+    /// Whether an offset is among the arguments of a call, where no pointer may lead.
+    pub fn is_for_calls(&self, kernel: &Routine, lane: usize, offset: u32) -> bool {
+        match self.calls[lane].iter().rfind(|frame| frame.start <= offset) {
+            Some(frame) => frame.for_calls.contains(&(offset - frame.start)),
+            None => (kernel.own_bytes..kernel.frame_bytes).contains(&offset),
+        }
     }
 
     /// Where a lane's stack starts in `bytes`.

@@ -66,6 +66,7 @@ pub(super) fn take(context: &mut Context<'_>) -> Outcome {
     context.warp.unfair_turns = unfair_turns;
     context.activity.progressed |= context.wrote;
     context.cluster.cycles += context.activity.instructions - start;
+    context.cluster.steps += context.activity.instructions - start;
     gather::check_stall(context)
 }
 
@@ -105,6 +106,9 @@ fn run<const CHECKS: bool>(
             active &= context.warp.registers.predicate(op.guard) ^ op.guard_flip;
             if CHECKS && context.warp.definedness.lanes(op.guard) & lanes != 0 {
                 active = definedness::undefined_guard(context, op, lanes, active)?;
+            }
+            if CHECKS && matches!(op.action, Action::Branch) {
+                divergence::note_deed(context, lanes);
             }
         }
         context.warp.registers.active = active;

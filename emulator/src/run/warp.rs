@@ -50,8 +50,8 @@ pub(crate) struct Warp {
     pub knowledge: Vec<Knowledge>,
     /// When all its lanes last met.
     pub floor: u32,
-    /// The last store of each lane since it passed a barrier, or 0; as its address plus 1.
-    pub last_stores: [u32; LANES],
+    /// The last store or choice of each lane since it passed a barrier, or 0; as its address plus 1.
+    pub last_deeds: [u32; LANES],
 }
 
 /// Brent's method: compares each state with one that is renewed at ever longer intervals.
@@ -122,7 +122,7 @@ impl Warp {
             definedness: Definedness::new(if grid.checks { program.widths.len() } else { 0 }),
             knowledge: Vec::new(),
             floor: 0,
-            last_stores: [0; LANES],
+            last_deeds: [0; LANES],
         }
     }
 
@@ -149,7 +149,7 @@ impl Warp {
         if grid.checks {
             self.definedness.start(program);
             self.knowledge.clear();
-            (self.floor, self.last_stores) = (0, [0; LANES]);
+            (self.floor, self.last_deeds) = (0, [0; LANES]);
         }
     }
 

@@ -1,5 +1,6 @@
 //! One host thread's share of a launch: which clusters run, and whether they still get anywhere.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -34,6 +35,8 @@ pub(super) struct Worker<'a> {
     grid: &'a Grid<'a>,
     tools: Tools,
     resident: Vec<Cluster>,
+    /// The clusters that it has taken and not yet started.
+    batch: Range<u32>,
     unreported: u64,
     /// Rounds in a row in which nothing was written and no thread ended.
     idle_rounds: u64,
@@ -60,6 +63,7 @@ impl<'a> Worker<'a> {
             grid,
             tools,
             resident: Vec::new(),
+            batch: 0..0,
             unreported: 0,
             idle_rounds: 0,
             polling_rounds: 0,
@@ -76,14 +80,12 @@ impl<'a> Worker<'a> {
             .random
             .as_mut()
             .map_or(1, |random| 2 + random.below(SEEDED_CLUSTERS - 1));
+        let between_reports = REPORT_INSTRUCTIONS.min(self.grid.launch.fuel.unwrap_or(u64::MAX));
         self.admit(at_once);
         while !self.resident.is_empty() && !self.grid.is_stopped() {
             let activity = self.round()?;
             self.unreported += activity.instructions;
-            if self.unreported >= REPORT_INSTRUCTIONS
-                || self.stuck.is_some()
-                || self.grid.launch.fuel.is_some()
-            {
+            if self.unreported >= between_reports || self.stuck.is_some() {
                 let total = self.report()?;
                 // Threads that already wait for each other would only get in each other's way.
                 let contended = self.resident.len() > 1 && self.grid.checks;
@@ -103,8 +105,9 @@ impl<'a> Worker<'a> {
     fn admit(&mut self, count: usize) -> bool {
         let before = self.resident.len();
         while self.resident.len() < before + count
+            && !(self.batch.is_empty() && self.grid.clusters_left() == 0)
             && self.grid.take_place()
-            && let Some(number) = self.grid.take_cluster()
+            && let Some(number) = self.grid.take_cluster(&mut self.batch)
         {
             self.resident.push(Cluster::new(self.grid, number));
         }
@@ -125,7 +128,7 @@ impl<'a> Worker<'a> {
             index += 1;
             if cluster.is_finished() {
                 self.polling_rounds = 0;
-                match self.grid.take_cluster() {
+                match self.grid.take_cluster(&mut self.batch) {
                     Some(number) => cluster.start(self.grid, number),
                     None => {
                         index -= 1;
@@ -152,12 +155,8 @@ impl<'a> Worker<'a> {
             launch.fuel.filter(|&fuel| total > fuel),
             self.resident.first(),
         ) {
-            let fault = Fault::new(
-                FindingKind::OutOfFuel,
-                format!("the launch ran past its fuel of {fuel} warp instructions"),
-            );
-            let help = "this may be an endless loop or a deadlock; if the kernel is only slow, give it more fuel";
-            return Err(cluster.show_threads(self.grid, fault).help(help).into());
+            let summary = format!("the launch ran past its fuel of {fuel} warp instructions");
+            return Err(cluster.out_of_fuel(self.grid, summary).into());
         }
         Ok(total)
     }

@@ -111,3 +111,17 @@ fn blocks_of_a_cluster_share_memory() {
     run("bar.sync 0;", sync).is_found(Race, "between blocks");
     assert_eq!(finding(run(sync, "").run(true, None)).kind, OutOfBounds);
 }
+
+#[test]
+fn the_lanes_of_a_warp_must_name_one_barrier() {
+    let by = |index| {
+        case(
+            1,
+            64,
+            &format!("{index}; add.u32 %r1, %r1, 1; barrier.sync %r1, 32;"),
+        )
+    };
+    by("shr.u32 %r1, %t, 5").gives(|_| 0);
+    let report = finding(by("and.b32 %r1, %t, 1").run(false, None)).report;
+    assert!(report.contains("name different barriers"), "{report}");
+}

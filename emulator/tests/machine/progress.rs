@@ -73,6 +73,18 @@ fn spinning_for_ever_is_a_deadlock() {
 }
 
 #[test]
+fn each_block_has_fuel_of_its_own() {
+    let count_to = |end| {
+        format!(
+            "mov.u32 %r0, 0; again: add.u32 %r0, %r0, 2; setp.ne.u32 %p0, %r0, {end}; @%p0 bra again; RESULT;"
+        )
+    };
+    let run = |end| case(50, 32, &count_to(end)).adjusted(|launch| launch.block_fuel = Some(1000));
+    run(200).gives(|_| 200);
+    run(201).is_found(OutOfFuel, "a block ran past its fuel of 1000");
+}
+
+#[test]
 fn a_long_loop_is_no_deadlock_but_can_run_out_of_fuel() {
     let body = "mov.u32 %r0, 0; again: ld.volatile.u32 %r1, [%flags]; add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 9000; @%p0 bra again; RESULT;";
     case(1, 1, body)

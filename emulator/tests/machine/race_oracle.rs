@@ -16,11 +16,12 @@ const BLOCKS: u32 = 2;
 enum Step {
     BlockBarrier,
     WarpBarrier,
-    /// Thread `i`, if `i & skip` is zero, accesses element `(i ^ flip) & keep`.
+    /// Thread `i`, if `i & skip` is zero, accesses element `((i ^ flip) + skew) & keep`.
     Access {
         writes: bool,
         size: u32,
         flip: u32,
+        skew: u32,
         keep: u32,
         skip: u32,
     },
@@ -31,13 +32,14 @@ fn step() -> impl Strategy<Value = Step> {
         any::<bool>(),
         select(&[4, 4, 4, 4, 1, 2][..]),
         select(&[0, 0, 0, 1, 32][..]),
-        select(&[127, 127, 127, 96, 64][..]),
-        select(&[0, 0, 0, 1, 63][..]),
+        select(&[0, 0, 0, 1, 1, 21][..]),
+        select(&[127, 127, 127, 111, 96, 64][..]),
+        select(&[0, 0, 0, 1, 8, 16, 63][..]),
     );
     prop_oneof![
         2 => Just(Step::BlockBarrier),
         1 => Just(Step::WarpBarrier),
-        5 => parts.prop_map(|(writes, size, flip, keep, skip)| Step::Access { writes, size, flip, keep: if writes { 127 } else { keep }, skip }),
+        5 => parts.prop_map(|(writes, size, flip, skew, keep, skip)| Step::Access { writes, size, flip, skew, keep: if writes { 127 } else { keep }, skip }),
     ]
 }
 
@@ -49,6 +51,7 @@ fn ptx(step: &Step) -> String {
             writes,
             size,
             flip,
+            skew,
             keep,
             skip,
         } => {
@@ -58,7 +61,7 @@ fn ptx(step: &Step) -> String {
                 format!("ld.global.u{} %r0, [%d0]", 8 * size)
             };
             format!(
-                "xor.b32 %r1, %i, {flip}; and.b32 %r1, %r1, {keep}; mad.wide.u32 %d0, %r1, {size}, %out;
+                "xor.b32 %r1, %i, {flip}; add.u32 %r1, %r1, {skew}; and.b32 %r1, %r1, {keep}; mad.wide.u32 %d0, %r1, {size}, %out;
                 and.b32 %r2, %i, {skip}; setp.eq.u32 %p0, %r2, 0; @%p0 {access};"
             )
         }
@@ -77,11 +80,14 @@ fn has_race(steps: &[Step]) -> bool {
                 writes,
                 size,
                 flip,
+                skew,
                 keep,
                 skip,
             } => {
                 for thread in (0..BLOCKS * THREADS).filter(|thread| thread & skip == 0) {
-                    for byte in (0..size).map(|byte| ((thread ^ flip) & keep) * size + byte) {
+                    for byte in
+                        (0..size).map(|byte| (((thread ^ flip) + skew) & keep) * size + byte)
+                    {
                         let earlier = accesses.entry(byte).or_default();
                         let races =
                             |&(other, wrote, block_then, warp_then): &(u32, bool, u32, u32)| {

@@ -186,6 +186,10 @@ pub(crate) trait MemoryCalls {
         value: Fill,
         count: usize,
     ) -> DriverResult<()>;
+    /// Tells the checker that the host has read a range as plain numbers, which have no padding.
+    fn require_numbers(&self, _: DevicePtr, _bytes: usize) -> DriverResult<()> {
+        Ok(())
+    }
 }
 
 /// Modules, their kernels, and launches.

@@ -2,6 +2,7 @@
 //!
 //! They all wait. A guard that held the borrow instead could be leaked with the copy in flight.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Stream;
@@ -61,7 +62,7 @@ impl Stream {
         })?;
         // SAFETY: the vector has room for the span's `len` elements, which the copy then wrote.
         unsafe {
-            self.download(span, host.as_mut_ptr().cast())?;
+            self.download(span, host.as_mut_ptr())?;
             host.set_len(len);
         }
         Ok(host)
@@ -78,7 +79,7 @@ impl Stream {
         check_lengths(len, host.len())?;
         // SAFETY: the slice is as large as the span, which holds valid values of `T`. Even a
         // launch that panicked has written only such values.
-        unsafe { self.download(span, host.as_mut_ptr().cast()) }
+        unsafe { self.download(span, host.as_mut_ptr()) }
     }
 
     /// Like [`Stream::dtoh_copy`], giving the elements' little-endian bytes.
@@ -100,7 +101,18 @@ impl Stream {
 
     /// # Safety
     /// `to` has room for the span, and nothing else uses it during the call.
-    unsafe fn download(&self, from: &Span, to: *mut u8) -> Result<()> {
+    unsafe fn download<T: DeviceCopy>(&self, from: &Span, to: *mut T) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.download_bytes(from, to.cast())? };
+        if is_number::<T>() {
+            (self.device.driver()).require_numbers(from.address(), from.bytes())?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for `download`.
+    unsafe fn download_bytes(&self, from: &Span, to: *mut u8) -> Result<()> {
         self.refuse_in_capture("copy to ordinary host memory")?;
         if !any_launch_has_panicked() {
             let touches = [from.access(Mode::Read).touch];
@@ -126,10 +138,10 @@ impl Stream {
         ];
         // SAFETY: the caller's promise.
         let seq = unsafe { self.copy_to_host(from, to, &touches)? };
-        match copy.spoiled_by(Extent::ALL) {
-            Some(cause) => Err(self.device.spoiled(cause)),
-            None => self.report(seq),
+        if let Some(cause) = copy.spoiled_by(Extent::ALL) {
+            return Err(self.device.spoiled(cause));
         }
+        self.report(seq)
     }
 
     /// # Safety
@@ -201,4 +213,12 @@ pub(crate) fn check_lengths(from: usize, to: usize) -> Result<()> {
         true => Ok(()),
         false => Err(unequal(from, to)),
     }
+}
+
+/// Bytes are left out, since they are how a buffer of any type is read.
+fn is_number<T: 'static>() -> bool {
+    macro_rules! among {
+        ($($ty:ty)*) => { [$(TypeId::of::<$ty>()),*].contains(&TypeId::of::<T>()) };
+    }
+    among!(u16 u32 u64 u128 usize i16 i32 i64 i128 isize f32 f64 half::f16 half::bf16)
 }

@@ -41,3 +41,11 @@ KERNEL(heap_block_used_after_delete) {
     out[I] = *cell;
     if (MENDED) delete cell;
 }
+
+__device__ __noinline__ int multiply_add(int x, int y, int z) { return x + y * z; }
+
+KERNEL(local_array_into_the_arguments_of_a_call) {
+    int seen[8] = {};
+    seen[input[I] % (MENDED ? 8 : 9)] = 1;
+    out[I] = multiply_add(seen[input[I ^ 1] % 8], T, I);
+}

@@ -121,3 +121,36 @@ KERNEL(neighbouring_bit_fields) {
     if (blockIdx.x == 0) pair->low = input[I];
     if (blockIdx.x == 1) pair->high = input[I];
 }
+
+KERNEL(total_read_by_the_last_to_add) {
+    atomicAdd(out + blockIdx.x, input[I]);
+    if (MENDED) __syncthreads();
+    if (T == 63) out[2 + blockIdx.x] = out[blockIdx.x];
+}
+
+KERNEL(fence_before_the_data) {
+    volatile int* ready = out;
+    if (I == 64) {
+        if (!MENDED) __threadfence();
+        out[1] = input[3];
+        if (MENDED) __threadfence();
+        *ready = 1;
+    } else if (I == 0) {
+        while (!*ready) {
+        }
+        __threadfence();
+        out[2] = out[1];
+    }
+}
+
+KERNEL(arrival_before_the_data) {
+    __shared__ int tile[32];
+    if (T < 32) {
+        if (MENDED) tile[T] = input[I];
+        asm volatile("bar.arrive 1, 64;" ::: "memory");
+        if (!MENDED) tile[T] = input[I];
+    } else {
+        asm volatile("bar.sync 1, 64;" ::: "memory");
+        out[I] = tile[T - 32];
+    }
+}

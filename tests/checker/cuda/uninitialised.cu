@@ -46,3 +46,21 @@ KERNEL(shuffle_from_a_lane_outside_the_mask) {
     int above = __shfl_down_sync(0xfffff, value, 4);
     out[I] = value + (lane < 16 || !MENDED ? above : 0);
 }
+
+KERNEL(imaginary_parts_not_set) {
+    __shared__ float tile[128];
+    tile[2 * T] = input[I];
+    if (MENDED) tile[2 * T + 1] = 0;
+    __syncthreads();
+    if (blockIdx.x != 0) return;
+    for (int part = 0; part < 2; part++) reinterpret_cast<float*>(out)[2 * T + part] = tile[2 * (63 - T) + part];
+}
+
+KERNEL(ragged_tile_scaled_by_vectors) {
+    __shared__ float4 tile[16];
+    if (T < 62 || MENDED) reinterpret_cast<float*>(tile)[T] = input[I];
+    __syncthreads();
+    if (T >= 16) return;
+    float4 v = tile[T];
+    reinterpret_cast<float4*>(out)[blockIdx.x * 16 + T] = make_float4(2 * v.x, 2 * v.y, 2 * v.z, 2 * v.w);
+}

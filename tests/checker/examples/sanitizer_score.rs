@@ -109,8 +109,14 @@ fn reports(
     fs::write(&ptx, language.ptx(mended)).unwrap();
     let mut reports = BTreeMap::new();
     for tool in TOOLS {
-        let mut names: Vec<_> = language.cases().iter().map(|case| case.name).collect();
-        names.retain(|name| !reports.contains_key(name));
+        let cases = language
+            .cases()
+            .into_iter()
+            .filter(|case| mended || case.kind.is_some());
+        let mut names: Vec<_> = cases
+            .map(|case| case.name)
+            .filter(|name| !reports.contains_key(name))
+            .collect();
         while !names.is_empty() {
             let log = sanitize(&ptx, &names, tool);
             let sections: Vec<&str> = log.split(MARK).skip(1).collect();
@@ -143,13 +149,14 @@ fn score(folder: &Path) {
         let [faulty, mended] = [&faulty, &mended].map(|reports| *reports.get(name).unwrap_or(&"-"));
         println!(
             "{name:<42} {:<14} {faulty:<10} {mended}",
-            format!("{kind:?}")
+            kind.map_or("none".to_owned(), |kind| format!("{kind:?}"))
         );
     }
     println!(
-        "found {} of {} faults; reported {} mended twins",
+        "found {} of {} faults; reported {} of {} correct kernels",
         faulty.len(),
-        cases.len(),
-        mended.len()
+        cases.iter().filter(|case| case.kind.is_some()).count(),
+        mended.len(),
+        cases.len()
     );
 }

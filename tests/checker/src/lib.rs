@@ -6,8 +6,7 @@
 use std::ops::Range;
 use std::process::Command;
 
-use olivine::{Device, LaunchConfig, Module};
-use olivine_emulator::FindingKind;
+use olivine::{Device, FindingKind, LaunchConfig, Module};
 
 /// What a set of kernels is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +22,8 @@ pub enum Language {
 pub struct Case {
     /// The kernel's name.
     pub name: &'static str,
-    /// What is wrong with the faulty twin.
-    pub kind: FindingKind,
+    /// What is wrong with the faulty twin, unless both are sound.
+    pub kind: Option<FindingKind>,
     /// The name of its source file.
     pub file: &'static str,
     /// From the end of the kernel before it to its own end, so that its helpers are included.
@@ -32,12 +31,15 @@ pub struct Case {
 }
 
 macro_rules! sources {
-    ($folder:literal: $($file:literal $kind:ident,)*) => {
-        &[$(($file, FindingKind::$kind, include_str!(concat!($folder, $file)))),*]
+    ($folder:literal: $($file:literal $kind:ident,)* sound: $sound:literal) => {
+        &[
+            $(($file, Some(FindingKind::$kind), include_str!(concat!($folder, $file))),)*
+            ($sound, None, include_str!(concat!($folder, $sound))),
+        ]
     };
 }
 
-type Sources = &'static [(&'static str, FindingKind, &'static str)];
+type Sources = &'static [(&'static str, Option<FindingKind>, &'static str)];
 
 const RUST: Sources = sources! { "../kernels/src/":
     "races.rs" Race,
@@ -47,6 +49,7 @@ const RUST: Sources = sources! { "../kernels/src/":
     "barriers.rs" Barrier,
     "deadlocks.rs" Deadlock,
     "stack_overflows.rs" StackOverflow,
+    sound: "sound.rs"
 };
 
 const CUDA: Sources = sources! { "../cuda/":
@@ -56,6 +59,7 @@ const CUDA: Sources = sources! { "../cuda/":
     "uninitialised.cu" Uninitialised,
     "barriers.cu" Barrier,
     "deadlocks.cu" Deadlock,
+    sound: "sound.cu"
 };
 
 impl Language {

@@ -432,6 +432,15 @@ impl MemoryCalls for Emulator {
         self.submit(&mut state, CALL, stream, work)
     }
 
+    fn require_numbers(&self, pointer: DevicePtr, bytes: usize) -> DriverResult<()> {
+        const CALL: &str = "cuMemcpyAsync";
+        let Some(gpu) = self.lock().allocation_at(pointer, 1).map(|found| found.gpu) else {
+            return Ok(());
+        };
+        (self.gpus[gpu].require_numbers(pointer, bytes as u64))
+            .map_err(|error| translate(CALL, error))
+    }
+
     unsafe fn fill(
         &self,
         stream: StreamHandle,

@@ -147,7 +147,7 @@ fn translate(call: &'static str, error: olivine_emulator::Error) -> DriverError 
     };
     let failure = DriverError::new(call, code);
     match error {
-        Error::Finding(_) => failure.with_finding(error),
+        Error::Finding(finding) => failure.with_finding(*finding),
         _ => failure.with_detail(error.to_string()),
     }
 }

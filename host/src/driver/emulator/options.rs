@@ -75,7 +75,7 @@ impl EmulatorOptions {
     }
 
     /// Ends a launch with an error once its warps have run this many instructions. The default is
-    /// no limit, or 2 billion with the checker on.
+    /// no limit, or with the checker on 2 billion, and about 100 million for any one block.
     pub fn fuel(mut self, instructions: u64) -> Self {
         self.fuel = Some(instructions);
         self

@@ -13,6 +13,7 @@ use crate::driver::{DevicePtr, DriverError, DriverResult, Fill, code};
 
 /// So that a checked run of an endless loop, or of a deadlock, ends by itself.
 const CHECKED_FUEL: u64 = 2_000_000_000;
+const CHECKED_BLOCK_FUEL: u64 = 100_000_000;
 const CHECKED_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) enum Work {
@@ -132,6 +133,7 @@ impl QueuedLaunch {
         launch.seed = options.seed;
         launch.fuel = options.fuel.or(options.checks.then_some(CHECKED_FUEL));
         if options.checks {
+            launch.block_fuel = options.fuel.is_none().then_some(CHECKED_BLOCK_FUEL);
             launch.patience = CHECKED_PATIENCE;
             // Recursion that would overflow a real stack is then a finding.
             launch.stack_bytes = self.stack_bytes;

@@ -18,3 +18,15 @@ pub unsafe fn return_while_holding_a_lock(input: *const i32, out: *mut i32, _spa
     }
     lock.store(0, Release);
 }
+
+#[kernel]
+pub unsafe fn locks_taken_twice(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (t, i) = indices();
+    let lock = Atomic::<i32>::from_ptr(out.add(i / 64));
+    for _ in 0..if t == 0 { *input.add(1) } else { 0 } {
+        while lock.swap(1, Acquire) == 1 {}
+        if MENDED {
+            lock.store(0, Release);
+        }
+    }
+}

@@ -11,6 +11,7 @@ pub mod deadlocks;
 pub mod misaligned;
 pub mod out_of_bounds;
 pub mod races;
+pub mod sound;
 pub mod stack_overflows;
 pub mod uninitialised;
 

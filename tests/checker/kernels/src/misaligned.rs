@@ -22,3 +22,10 @@ pub unsafe fn field_of_a_packed_record(input: *const i32, out: *mut i32, _spare:
         *field
     };
 }
+
+#[kernel]
+pub unsafe fn word_in_a_byte_stream(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (_, i) = indices();
+    let word = input.cast::<u8>().add(3 * i).cast::<i32>();
+    *out.add(i) = if MENDED { word.read_unaligned() } else { *word };
+}

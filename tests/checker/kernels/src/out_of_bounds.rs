@@ -56,3 +56,26 @@ pub unsafe fn freed_before_the_launch(input: *const i32, _out: *mut i32, spare: 
     let (_, i) = indices();
     *spare.add(i) = *input.add(i);
 }
+
+#[kernel]
+pub unsafe fn chunk_past_the_end(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (_, i) = indices();
+    if i < if MENDED { 42 } else { 43 } {
+        core::ptr::copy_nonoverlapping(input.add(3 * i), out.add(3 * i), 3);
+    }
+}
+
+#[inline(never)]
+fn mix(a: i32, b: i32) -> i32 {
+    a.rotate_left(b as u32) ^ b
+}
+
+#[kernel]
+pub unsafe fn local_table_beside_a_call(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (_, i) = indices();
+    let mut counts = [0; 8];
+    *counts
+        .as_mut_ptr()
+        .add(*input.add(i) as usize % if MENDED { 8 } else { 9 }) += 1;
+    *out.add(i) = mix(counts[*input.add(i ^ 1) as usize % 8], i as i32);
+}

@@ -1,6 +1,6 @@
 //! Accesses that conflict, with nothing to order them.
 
-use olivine_device::atomic::Ordering::{Acquire, Relaxed, Release};
+use olivine_device::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use olivine_device::atomic::{Atomic, Block, Device};
 use olivine_device::{kernel, shared, thread, warp};
 
@@ -146,4 +146,55 @@ pub unsafe fn bytes_set_through_their_word(input: *const i32, out: *mut i32, _sp
 pub unsafe fn streams_add_to_one_buffer(input: *const i32, out: *mut i32, _spare: *mut i32) {
     let (_, i) = indices();
     *out.add(i) += *input.add(i);
+}
+
+#[kernel]
+pub unsafe fn last_thread_reads_the_count(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (t, i) = indices();
+    let count = shared!(i32);
+    if t == 0 {
+        *count = 0;
+    }
+    thread::sync_threads();
+    Atomic::<i32, Block>::from_ptr(count).fetch_add(*input.add(i), Relaxed);
+    if MENDED {
+        thread::sync_threads();
+    }
+    if t == 63 {
+        *out.add(i) = *count;
+    }
+}
+
+#[kernel]
+pub unsafe fn ticket_taken_without_release(input: *const i32, out: *mut i32, spare: *mut i32) {
+    let (t, i) = indices();
+    if t != 0 {
+        return;
+    }
+    *spare.add(i / 64) = *input.add(i);
+    if Atomic::<i32>::from_ptr(out).fetch_add(1, if MENDED { AcqRel } else { Acquire }) == 1 {
+        *out.add(1) = *spare + *spare.add(1);
+    }
+}
+
+#[kernel]
+pub unsafe fn rows_that_overlap_by_one(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (t, i) = indices();
+    *out.add(i / 32 * if MENDED { 32 } else { 31 } + t % 32) = *input.add(i);
+}
+
+#[kernel]
+pub unsafe fn scan_in_place(input: *const i32, out: *mut i32, _spare: *mut i32) {
+    let (t, i) = indices();
+    let tile = shared!([i32; 64]).cast::<i32>();
+    *tile.add(t) = *input.add(i);
+    for step in [1, 2, 4, 8, 16, 32] {
+        thread::sync_threads();
+        let below = if t >= step { *tile.add(t - step) } else { 0 };
+        if MENDED {
+            thread::sync_threads();
+        }
+        *tile.add(t) += below;
+    }
+    *out.add(i) = *tile.add(t);
 }

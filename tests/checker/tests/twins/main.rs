@@ -1,23 +1,28 @@
-//! The checker must find every fault that it can see and point at it, and must pass every mended twin.
+//! The checker must find every fault and point at it, and must pass every mended twin.
 
-use olivine::{Device, EmulatorOptions};
+use olivine::{Device, EmulatorOptions, Finding, Module};
 use olivine_checker_tests::{Case, Language, run};
-use olivine_emulator::Error::Finding;
 
 /// The default schedule, and some shuffled ones.
 const SEEDS: [Option<u64>; 4] = [None, Some(1), Some(2), Some(3)];
 
-/// It copies a word with one unwritten byte to its result, just as a copy of a padded struct does.
-const BLIND_SPOT: &str = "one_byte_of_a_word_unwritten";
-
-fn emulate(ptx: &str, case: &Case, mended: bool, seed: Option<u64>) -> olivine::Result<Vec<i32>> {
+/// A checked device, and the PTX on it. A finding spoils the device for good.
+fn load(ptx: &str, seed: Option<u64>) -> (Device, Module) {
     let options = seed
         .into_iter()
         .fold(EmulatorOptions::checked(), EmulatorOptions::seed);
-    let device = Device::emulator_with(options)?;
-    let module = device.load_ptx_text(ptx)?;
+    let device = Device::emulator_with(options).unwrap();
+    let module = device.load_ptx_text(ptx).unwrap();
+    (device, module)
+}
+
+fn emulate(
+    (device, module): &(Device, Module),
+    case: &Case,
+    mended: bool,
+) -> olivine::Result<Vec<i32>> {
     // SAFETY: the emulator stops a stray access before it happens.
-    unsafe { run(&device, &module, case.name, mended) }
+    unsafe { run(device, module, case.name, mended) }
 }
 
 /// Fails with every complaint. Each schedule gets a thread, since a deadlock takes seconds to confirm.
@@ -61,18 +66,14 @@ fn points_at(report: &str, case: &Case) -> bool {
 fn finds_every_fault(language: Language) {
     let ptx = language.ptx(false);
     judge(language, |case, seed| {
-        let Err(error) = emulate(&ptx, case, false, seed) else {
-            return (case.name != BLIND_SPOT).then(|| "no finding".to_owned());
+        let kind = case.kind?;
+        let Err(error) = emulate(&load(&ptx, seed), case, false) else {
+            return Some("no finding".to_owned());
         };
-        match error.detail() {
-            _ if case.name == BLIND_SPOT => {
-                Some("found after all: update the score in the docs".to_owned())
-            }
-            Some(Finding(finding)) if finding.kind != case.kind => {
-                Some(format!("not {:?}, but {error}", case.kind))
-            }
-            Some(Finding(finding)) if points_at(&finding.report, case) => None,
-            Some(Finding(_)) => Some(format!("no line of the kernel is in {error}")),
+        match error.detail::<Finding>() {
+            Some(finding) if finding.kind != kind => Some(format!("not {kind:?}, but {error}")),
+            Some(finding) if points_at(&finding.report, case) => None,
+            Some(_) => Some(format!("no line of the kernel is in {error}")),
             _ => Some(error.to_string()),
         }
     });
@@ -80,13 +81,17 @@ fn finds_every_fault(language: Language) {
 
 fn passes_every_mended_twin(language: Language) {
     let ptx = language.ptx(true);
-    judge(language, |case, seed| {
-        match emulate(&ptx, case, true, seed) {
-            Ok(out) => (Some(out) != emulate(&ptx, case, true, None).ok())
-                .then(|| "the result depends on the schedule".to_owned()),
-            Err(error) => Some(error.to_string()),
-        }
-    });
+    let loaded = SEEDS.map(|seed| load(&ptx, seed));
+    for case in language.cases() {
+        let outcomes = loaded.each_ref().map(|loaded| emulate(loaded, &case, true));
+        let [first, others @ ..] =
+            outcomes.map(|out| out.unwrap_or_else(|error| panic!("{error}")));
+        assert!(
+            others.iter().all(|out| *out == first),
+            "the result of {} depends on the schedule",
+            case.name
+        );
+    }
 }
 
 #[test]
@@ -126,7 +131,7 @@ mod toolkit {
 }
 
 mod gpu {
-    use super::{Device, Language, emulate, run};
+    use super::{Device, Language, emulate, load, run};
 
     #[test]
     #[ignore = "needs an NVIDIA GPU"]
@@ -134,12 +139,12 @@ mod gpu {
         let gpu = Device::new(0).unwrap();
         for language in [Language::Rust, Language::Cuda] {
             let ptx = language.ptx(true);
-            let module = gpu.load_ptx_text(&ptx).unwrap();
+            let (module, emulated) = (gpu.load_ptx_text(&ptx).unwrap(), load(&ptx, None));
             for case in language.cases() {
                 // SAFETY: the kernel is mended.
                 let expected = unsafe { run(&gpu, &module, case.name, true) }.unwrap();
                 assert_eq!(
-                    emulate(&ptx, &case, true, None).unwrap(),
+                    emulate(&emulated, &case, true).unwrap(),
                     expected,
                     "{}",
                     case.name

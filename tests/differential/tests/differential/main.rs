@@ -10,7 +10,7 @@ macro_rules! on_both {
             #[test]
             $(#[$attribute])*
             fn $name() {
-                crate::on_both!(@call &olivine::Device::emulator().unwrap(), $name $(, $check)?);
+                crate::on_both!(@call &crate::checked_emulator(), $name $(, $check)?);
             }
         )*}
         mod gpu {$(
@@ -26,3 +26,7 @@ macro_rules! on_both {
     (@call $device:expr, $name:ident, $check:expr) => { $check($device, stringify!($name)) };
 }
 use on_both;
+
+fn checked_emulator() -> olivine::Device {
+    olivine::Device::emulator_with(olivine::EmulatorOptions::checked()).unwrap()
+}
