@@ -26,13 +26,7 @@ fn git_origin(checkout: &Path) -> Option<(String, String)> {
     let fetched = fs::read_to_string(database.join("FETCH_HEAD")).ok()?;
     // `COMMIT <tab> FLAG <tab> [branch 'NAME' of ]URL`
     let description = fetched.lines().next()?.splitn(3, '\t').nth(2)?;
-    let mut url = description.rsplit("' of ").next()?.to_owned();
-    // The `git` program drops this suffix. Servers do without it, but a folder needs it.
-    let lost_suffix =
-        |path| !Path::new(path).exists() && Path::new(&format!("{path}.git")).exists();
-    if url.strip_prefix("file://").is_some_and(lost_suffix) {
-        url += ".git";
-    }
+    let url = description.rsplit("' of ").next()?.to_owned();
     let short_commit = || Some(checkout.file_name()?.to_str()?.to_owned());
     Some((url, head(&checkout.join(".git")).or_else(short_commit)?))
 }

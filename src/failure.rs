@@ -50,6 +50,16 @@ impl From<olivine::Error> for Failure {
     }
 }
 
+impl From<olivine_measure::Error> for Failure {
+    fn from(error: olivine_measure::Error) -> Self {
+        if error.is_kernel_fault() {
+            Self::kernel(error)
+        } else {
+            Self::input(error)
+        }
+    }
+}
+
 impl From<olivine_build::Error> for Failure {
     fn from(error: olivine_build::Error) -> Self {
         Self::input(error)

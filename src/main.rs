@@ -5,6 +5,7 @@ mod device;
 mod failure;
 #[cfg(test)]
 mod listing;
+mod measuring;
 mod output;
 
 use std::process::ExitCode;

@@ -33,6 +33,20 @@ fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(),
     }
 }
 
+/// Finds a file that cannot be written before the measuring, and not after it.
+pub fn check_writable(path: &Path) -> Result<(), Failure> {
+    let tried = std::path::absolute(path).and_then(|path| match path.metadata() {
+        Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        // A pipe or a device is written in place.
+        Ok(found) if !found.is_file() => Ok(()),
+        _ => {
+            let folder = path.ancestors().skip(1).find(|folder| folder.exists());
+            tempfile::tempfile_in(folder.unwrap_or(&path)).map(drop)
+        }
+    });
+    tried.map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
+}
+
 /// Writes the whole file or leaves it as it was, and makes its folder if that is missing.
 pub fn write_file(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
     let path = path.as_ref();

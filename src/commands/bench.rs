@@ -1,7 +1,5 @@
 //! `olivine bench`: runs verified workloads on partitions.
 
-pub(super) mod options;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,9 +8,9 @@ use clap::ValueEnum;
 use olivine::{Device, Share};
 use olivine_measure::{Bench, Builtins, Error, Workload};
 
-use self::options::{MethodArgs, OutputArgs, WorkloadArgs};
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
+use crate::measuring::{self, MethodArgs, OutputArgs, WorkloadArgs};
 
 #[derive(clap::Args)]
 #[group(id = "bench")]
@@ -80,7 +78,7 @@ enum Experiment {
 
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(path) = &args.load {
-        return args.output.publish(&options::read_report(path)?, Ok(()));
+        return args.output.publish(&measuring::read_report(path)?, Ok(()));
     }
     let split = args.split.as_deref().map(Share::parse_list).transpose()?;
     args.output.check()?;
@@ -88,7 +86,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     if let Some(split) = &split {
         device.plan(split)?;
     }
-    let kernels = options::builtins(&device)?;
+    let kernels = measuring::builtins(&device)?;
     let (known, own) = args.workloads.load(&device, &kernels)?;
     let names = match (&args.workload[..], own.is_empty()) {
         ([], true) => ["compute", "memory", "gemm"].map(String::from).to_vec(),
@@ -104,7 +102,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     method.flush_l2 = args.flush_l2;
     let mut bench = Bench::new(&device);
     bench.set_method(method)?;
-    let outcome = options::watched(&mut bench, |bench| {
+    let outcome = measuring::watched(&mut bench, |bench| {
         args.measure(bench, &device, &kernels, split, &chosen, &probe)
     });
     args.output.publish(bench.report(), outcome)

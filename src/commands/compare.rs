@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::bench::options::read_report;
 use crate::failure::Failure;
+use crate::measuring::read_report;
 use crate::output;
 
 #[derive(clap::Args)]

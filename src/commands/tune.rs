@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use olivine_measure::report::Outcome;
 use olivine_measure::{Bench, Goal};
 
-use super::bench::options::{self, MethodArgs, OutputArgs, WorkloadArgs};
 use crate::device::DeviceArgs;
 use crate::failure::Failure;
+use crate::measuring::{self, MethodArgs, OutputArgs, WorkloadArgs};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -47,9 +47,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode, Failure> {
     let goal: Goal = args.goal.parse()?;
     args.output.check()?;
-    options::check_writable(&args.plan)?;
+    output::check_writable(&args.plan)?;
     let device = args.device.open()?;
-    let kernels = options::builtins(&device)?;
+    let kernels = measuring::builtins(&device)?;
     let (workloads, _) = args.workloads.load(&device, &kernels)?;
     let mut bench = Bench::new(&device);
     bench.set_method(args.method.method())?;
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     } else {
         Bench::tune
     };
-    let found = options::watched(&mut bench, |bench| search(bench, &workloads, &goal));
+    let found = measuring::watched(&mut bench, |bench| search(bench, &workloads, &goal));
 
     let plan = found.as_ref().ok().and_then(Option::as_ref);
     let written = plan

@@ -16,6 +16,11 @@ const DIRECT: [(&str, &str); 4] = [
     ("olivine-measure", "measure"),
 ];
 const INDIRECT: [&str; 3] = ["olivine-device-macros", "olivine-emulator", "olivine-ptx"];
+/// Not used by the template, but one line away from it.
+const ALGORITHMS: [(&str, &str); 2] = [
+    ("olivine-algorithms", "algorithms/host"),
+    ("olivine-algorithms-kernels", "algorithms/kernels"),
+];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Olivine's source (by default, what this program was built from)")]
@@ -86,7 +91,8 @@ impl Source {
             option_env!("OLIVINE_BUILT_FROM_URL"),
             option_env!("OLIVINE_BUILT_FROM_COMMIT"),
         ) {
-            let (url, reference) = (url.to_owned(), Some(("rev", commit.to_owned())));
+            let url = url_as_installed(commit).unwrap_or_else(|| url.to_owned());
+            let reference = Some(("rev", commit.to_owned()));
             return Ok(Self::Git { url, reference });
         }
         let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -122,16 +128,15 @@ impl Source {
             Some((name, places.into_iter().find(|at| has_package(at, name))?))
         };
         let names = DIRECT.map(|(name, _)| name).into_iter().chain(INDIRECT);
-        names
-            .map(unpacked)
-            .collect::<Option<_>>()
-            .map(Self::Unpacked)
+        let mut crates = names.map(unpacked).collect::<Option<Vec<_>>>()?;
+        crates.extend(ALGORITHMS.iter().filter_map(|(name, _)| unpacked(name)));
+        Some(Self::Unpacked(crates))
     }
 
     /// The tables of the workspace's manifest that name this source.
     pub fn manifest_tables(&self) -> String {
         let mut lines = vec!["[workspace.dependencies]".to_owned()];
-        for (name, inner) in DIRECT {
+        for (name, inner) in DIRECT.into_iter().chain(ALGORITHMS) {
             let place = match self {
                 Self::Checkout(folder) => inline_table([("path", &format!("{folder}/{inner}"))]),
                 Self::Git { url, reference } => {
@@ -151,6 +156,18 @@ impl Source {
         }
         lines.join("\n")
     }
+}
+
+/// Git's record of a fetch, which `build.rs` reads, drops a URL's user and `.git`. Cargo's record
+/// of an installation is exact, but stays behind when the program is copied.
+fn url_as_installed(commit: &str) -> Option<String> {
+    let program = std::env::current_exe().ok()?;
+    let record = std::fs::read_to_string(program.parent()?.with_file_name(".crates.toml")).ok()?;
+    // `"olivine-cli 0.1.0 (git+URL?branch=NAME#COMMIT)" = ["olivine"]`
+    let start = format!("\"{} {VERSION} (git+", env!("CARGO_PKG_NAME"));
+    let mut entries = record.lines().filter_map(|line| line.strip_prefix(&start));
+    let entry = entries.find(|entry| entry.contains(&format!("#{commit}")))?;
+    entry.split(['?', '#']).next().map(str::to_owned)
 }
 
 fn has_package(folder: &str, name: &str) -> bool {

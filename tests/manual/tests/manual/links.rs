@@ -37,7 +37,8 @@ fn leads_somewhere(page: &Path, link: &str) -> bool {
 #[test]
 fn no_link_is_broken() {
     let mut broken = Vec::new();
-    let front = ["README.md", "CONTRIBUTING.md"].map(|name| repository().join(name));
+    let front =
+        ["README.md", "CONTRIBUTING.md", "examples/README.md"].map(|name| repository().join(name));
     for page in pages().into_iter().chain(front) {
         let text = prose(&page);
         let links = text.split("](").skip(1).filter_map(|s| s.split(')').next());

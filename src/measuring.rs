@@ -1,6 +1,6 @@
 //! The flags, progress bar and output that the measuring commands share.
 
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -15,16 +15,6 @@ use crate::output;
 
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        if error.is_kernel_fault() {
-            Self::kernel(error)
-        } else {
-            Self::input(error)
-        }
-    }
-}
 
 pub fn builtins(device: &Device) -> Result<Builtins, Error> {
     // SAFETY: `build.rs` made this PTX from `olivine-kernels`.
@@ -129,28 +119,15 @@ pub struct OutputArgs {
     plots: Option<PathBuf>,
 }
 
-/// Finds a file that cannot be written before the measuring, and not after it.
-pub fn check_writable(path: &Path) -> Result<(), Failure> {
-    let tried = std::path::absolute(path).and_then(|path| match path.metadata() {
-        Ok(found) if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
-        // A pipe or a device is written in place.
-        Ok(found) if !found.is_file() => Ok(()),
-        _ => {
-            let folder = path.ancestors().skip(1).find(|folder| folder.exists());
-            tempfile::tempfile_in(folder.unwrap_or(&path)).map(drop)
-        }
-    });
-    tried.map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
-}
-
 impl OutputArgs {
     pub fn check(&self) -> Result<(), Failure> {
         let plot = self.plots.as_ref().map(|folder| folder.join("latency.svg"));
         [&self.save, &self.csv, &self.html, &plot]
             .into_iter()
             .flatten()
-            .try_for_each(|path| check_writable(path))
+            .try_for_each(|path| output::check_writable(path))
     }
+
     /// Prints and saves whatever was measured, however the run ended, and gives the exit status.
     pub fn publish(
         &self,
