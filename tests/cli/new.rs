@@ -1,4 +1,4 @@
-//! What `new` writes. `.ci/checks/outside.sh` builds and runs such projects.
+//! What `new` writes. `tests/outside/run` builds and runs such projects.
 
 use std::fs;
 use std::path::Path;
