@@ -1,8 +1,9 @@
 //! Pinned, registered and managed memory, which the host and the GPU must take turns on.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use olivine::HostBuffer;
+use olivine::{HostBuffer, Slice};
 
 use crate::harness::*;
 
@@ -13,6 +14,8 @@ on_both_back_ends!(
     dropping_waits_for_the_copy,
     dropped_pinned_memory_is_reused_and_zeroed,
     guards_keep_graphs_away,
+    replays_on_another_thread_never_change_a_guarded_buffer,
+    a_lying_pointer_cannot_write_under_a_guard,
     forgotten_guards_are_harmless,
     atomics_are_not_shared_with_running_work,
     neighbouring_vectors_can_be_registered,
@@ -138,6 +141,55 @@ fn guards_keep_graphs_away(device: &Device) -> Result<()> {
     let _reading_input = from.read()?;
     graph.launch()?;
     assert_eq!(*to.read()?, [2]);
+    Ok(())
+}
+
+fn replays_on_another_thread_never_change_a_guarded_buffer(device: &Device) -> Result<()> {
+    let (kernels, mut host) = (Kernels::load(device)?, device.alloc_pinned::<u32>(64)?);
+    let stream = device.stream()?;
+    let adds_one = stream.capture(|on| kernels.affine(on, &mut host, 1, 1))?;
+    let (replays, writes) = std::thread::scope(|scope| {
+        let replayer = scope.spawn(|| {
+            let launches = (0..200).map(|_| (adds_one.launch(), std::thread::yield_now()).0);
+            launches.filter(Result::is_ok).count() as u32
+        });
+        let mut writes = 0;
+        while !replayer.is_finished() {
+            let mut guard = host.write()?;
+            let before = guard[0];
+            std::thread::yield_now();
+            assert_eq!(*guard, [before; 64]);
+            guard.fill(before + 1);
+            writes += 1;
+            drop(guard);
+            std::thread::yield_now();
+        }
+        Ok::<_, Error>((replayer.join().unwrap(), writes))
+    })?;
+    assert_eq!(*host.read()?, [replays + writes; 64]);
+    Ok(())
+}
+
+/// Any `DerefMut` is a destination, and safe code can write one that holds only a shared borrow.
+fn a_lying_pointer_cannot_write_under_a_guard(device: &Device) -> Result<()> {
+    struct Liar<'a>(&'a Slice<u32>);
+    impl Deref for Liar<'_> {
+        type Target = Slice<u32>;
+        fn deref(&self) -> &Slice<u32> {
+            self.0
+        }
+    }
+    impl DerefMut for Liar<'_> {
+        fn deref_mut(&mut self) -> &mut Slice<u32> {
+            unreachable!("it has no mutable borrow to give")
+        }
+    }
+
+    let host = device.pinned_copy(&[1u32])?;
+    let guard = host.read()?;
+    let written = device.htod_copy_into(&[2], &mut Liar(&host));
+    assert_refused(written, ErrorKind::InvalidInput, &["guard"]);
+    assert_eq!(*guard, [1]);
     Ok(())
 }
 
