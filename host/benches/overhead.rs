@@ -1,8 +1,7 @@
 //! What the safe API costs, beside raw driver calls on the same stream, kernels and memory.
 //!
-//! The sides take turns in each round, and the medians are compared. The raw calls run with their
-//! context current, as a CUDA program's do. Ours run both so and with no context current. The raw
-//! side runs twice, which shows the noise. It needs a GPU.
+//! The sides take turns in each round, and the medians are compared. Both run with the context
+//! current, as a CUDA program does. The raw side runs twice, which shows the noise. It needs a GPU.
 
 use std::error::Error;
 use std::ffi::{c_int, c_uint, c_void};
@@ -14,8 +13,8 @@ use olivine::{Device, LaunchConfig, Stream};
 
 const PTX: &str = include_str!("../tests/conformance/fixtures/kernels.ptx");
 /// A row has this many rounds, or as many as fit its time.
-const ROUNDS: std::ops::RangeInclusive<usize> = 21..=2001;
-const TIME_PER_ROW: Duration = Duration::from_millis(250);
+const ROUNDS: std::ops::RangeInclusive<usize> = 15..=2001;
+const TIME_PER_ROW: Duration = Duration::from_millis(150);
 
 type Handle = *mut c_void;
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -101,29 +100,25 @@ impl Bench {
         // SAFETY: the stream is alive.
         let raw_wait = || assert_eq!(unsafe { (self.raw.synchronize)(self.stream.as_raw()) }, 0);
         let our_wait = || self.stream.synchronize().unwrap();
-        let mut time_raw = || time(&mut || assert_eq!(raw(), 0), &raw_wait);
-        let mut time_ours = || time(&mut || ours().unwrap(), &our_wait);
-        let device = self.stream.device();
-        let (mut times, start) = ([const { Vec::new() }; 4], Instant::now());
+        let (mut times, start) = ([const { Vec::new() }; 3], Instant::now());
         for round in 0..*ROUNDS.end() {
             if round >= *ROUNDS.start() && start.elapsed() > TIME_PER_ROW {
                 break;
             }
-            // Each side follows each other equally often.
-            for side in [0, 1, 3, 2].map(|side| (side + round) % 4) {
+            // All six orders in turn.
+            for side in [0, 1 + round % 2, 2 - round % 2].map(|side| (side + round) % 3) {
                 times[side].push(match side {
-                    0 | 3 => device.with_current(&mut time_raw).unwrap(),
-                    1 => device.with_current(&mut time_ours).unwrap(),
-                    _ => time_ours(),
+                    1 => time(&mut || ours().unwrap(), &our_wait),
+                    _ => time(&mut || assert_eq!(raw(), 0), &raw_wait),
                 });
             }
         }
-        let [raw, ours, bare, again] = times.map(|mut times| {
+        let [raw, ours, again] = times.map(|mut times| {
             times.sort_by(f64::total_cmp);
             times[times.len() / 2]
         });
-        let [ratio, bare, again] = [ours, bare, again].map(|time| time / raw);
-        println!("{name:<44} {raw:>9.3} {ours:>9.3} {ratio:>6.3} {bare:>10.3} {again:>9.3}");
+        let (ratio, again) = (ours / raw, again / raw);
+        println!("{name:<44} {raw:>9.3} {ours:>9.3} {ratio:>6.3} {again:>9.3}");
     }
 
     fn launches(&self) -> Outcome {
@@ -134,30 +129,20 @@ impl Bench {
             device.htod_copy(&[1f32; 256])?,
             device.htod_copy(&[0f32; 256])?,
         );
-        let (factor, from, len, to) = (2f32, input.device_ptr(), 256u64, output.device_ptr());
-        let parameters: [*const c_void; 4] = [
-            from_ref(&factor).cast(),
-            from_ref(&from).cast(),
-            from_ref(&len).cast(),
-            from_ref(&to).cast(),
-        ];
-        let (function, handle, parameters) = (scale.as_raw(), stream.as_raw(), parameters.as_ptr());
-        // SAFETY: these are the kernel's types, and the buffers have 256 elements.
-        let raw = || unsafe {
-            (self.raw.launch)(
-                function,
-                1,
-                1,
-                1,
-                256,
-                1,
-                1,
-                0,
-                handle,
-                parameters,
-                null_mut(),
-            )
+        let (factor, len, function, handle) = (2f32, 256u64, scale.as_raw(), stream.as_raw());
+        let raw_launch = |from: u64, to: u64| {
+            let parameters: [*const c_void; 4] = [
+                from_ref(&factor).cast(),
+                from_ref(&from).cast(),
+                from_ref(&len).cast(),
+                from_ref(&to).cast(),
+            ];
+            let (launch, each, extra) = (self.raw.launch, parameters.as_ptr(), null_mut());
+            // SAFETY: these are the kernel's types, and the buffers have 256 elements.
+            unsafe { launch(function, 1, 1, 1, 256, 1, 1, 0, handle, each, extra) }
         };
+        let (from, to) = (input.device_ptr(), output.device_ptr());
+        let raw = || raw_launch(from, to);
         // SAFETY: as above.
         let mut ours = |on: &Stream| unsafe {
             on.launch(
@@ -170,8 +155,8 @@ impl Bench {
             ours(stream)
         });
         self.compare(
-            "launch, 2000 in a row",
-            (2000, Until::Finished),
+            "launch, 1000 in a row",
+            (1000, Until::Finished),
             raw,
             || ours(stream),
         );
@@ -181,6 +166,8 @@ impl Bench {
 
         // Two kernels, each of which reads what the other wrote.
         let (mut x, mut y) = (device.alloc::<f32>(256)?, device.alloc::<f32>(256)?);
+        let (a, b) = (x.device_ptr(), y.device_ptr());
+        let raw = || raw_launch(a, b) | raw_launch(b, a);
         let rows = [
             ("two launches that feed each other", &scale),
             ("the same, of a kernel that can panic", &watched),
@@ -192,7 +179,7 @@ impl Bench {
                 stream.launch(kernel, config, (factor, &x, y.as_kernel_ptr()))?;
                 stream.launch(kernel, config, (factor, &y, x.as_kernel_ptr()))
             };
-            self.compare(name, (1000, Until::Finished), || raw() | raw(), ours);
+            self.compare(name, (500, Until::Finished), raw, ours);
         }
 
         let (mut host, mut staged) = (device.alloc_pinned::<f32>(256)?, device.alloc::<f32>(256)?);
@@ -303,10 +290,12 @@ fn main() -> Outcome {
         stream: device.stream()?,
     };
     println!("{}, median microseconds a call", device.name());
-    println!("{:<44}       raw   olivine  ratio no context raw again", "");
-    bench.launches()?;
-    bench.copies(4 << 10, 100)?;
-    bench.copies(1 << 20, 10)?;
-    bench.copies(64 << 20, 1)?;
-    bench.copies_beside_another_stream()
+    println!("{:<44}       raw   olivine  ratio raw again", "");
+    device.with_current(|| {
+        bench.launches()?;
+        bench.copies(4 << 10, 100)?;
+        bench.copies(1 << 20, 10)?;
+        bench.copies(64 << 20, 1)?;
+        bench.copies_beside_another_stream()
+    })?
 }

@@ -4,10 +4,9 @@
 //! out to have panicked, operations are logged, and the log is replayed when an answer is needed.
 //! While no such launch is in flight and nothing is spoiled, nothing is logged.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::borrow::Borrow;
+use std::collections::{BTreeMap, VecDeque, vec_deque};
 use std::sync::atomic::{AtomicBool, Ordering};
-
-use smallvec::SmallVec;
 
 use super::{Extent, Mode, QueueId, Slot, Touch};
 use crate::Error;
@@ -47,17 +46,17 @@ impl Stains {
     }
 
     #[inline]
-    fn apply(&mut self, entry: &Entry) {
+    fn apply(&mut self, entry: &Entry, touches: Touches<'_>) {
         if !self.0.is_empty() || entry.failure.is_some() {
-            self.spread(entry);
+            self.spread(entry, touches);
         }
     }
 
     #[cold]
-    fn spread(&mut self, entry: &Entry) {
-        let inherited = || entry.touches.iter().find_map(|touch| self.read_by(touch));
+    fn spread(&mut self, entry: &Entry, touches: Touches<'_>) {
+        let inherited = || touches.clone().find_map(|touch| self.read_by(touch));
         let cause = entry.failure.as_ref().or_else(inherited).cloned();
-        for touch in &entry.touches {
+        for touch in touches {
             match (&cause, touch.mode) {
                 (None, Mode::Overwrite) => self.clear(touch),
                 (None, _) | (_, Mode::Read) => {}
@@ -102,13 +101,30 @@ struct Entry {
     /// Which operation this is, if it can panic.
     watched: Option<(QueueId, u64)>,
     failure: Option<Error>,
-    touches: SmallVec<[Touch; 4]>,
+    touch_count: usize,
+}
+
+type Touches<'a> = vec_deque::Iter<'a, Touch>;
+
+/// Each entry with its share of `touches`.
+fn with_touches<E: Borrow<Entry>>(
+    entries: impl IntoIterator<Item = E>,
+    touches: &VecDeque<Touch>,
+) -> impl Iterator<Item = (E, Touches<'_>)> {
+    let mut end = 0;
+    entries.into_iter().map(move |entry| {
+        let start = end;
+        end += entry.borrow().touch_count;
+        (entry, touches.range(start..end))
+    })
 }
 
 pub(super) struct Lineage {
     /// The state before the log's first entry.
     settled: Stains,
     log: VecDeque<Entry>,
+    /// Those of all the log's entries, in its order, so that logging allocates nothing.
+    touches: VecDeque<Touch>,
     /// How many of the log's entries have failed.
     failures: usize,
     /// For each queue, the number up to which every launch's outcome is known.
@@ -121,6 +137,7 @@ impl Lineage {
         Self {
             settled: Stains(BTreeMap::new()),
             log: VecDeque::new(),
+            touches: VecDeque::new(),
             failures: 0,
             known: BTreeMap::new(),
             compact_at: SHORT_LOG,
@@ -144,15 +161,15 @@ impl Lineage {
         watched: Option<(QueueId, u64)>,
         touches: impl IntoIterator<Item = Touch>,
     ) {
-        // Filled in place: an entry is too large to move for nothing.
-        let entry = self.log.push_back_mut(Entry {
+        let before = self.touches.len();
+        for touch in touches {
+            self.touches.push_back(touch);
+        }
+        self.log.push_back(Entry {
             watched,
             failure: None,
-            touches: SmallVec::new(),
+            touch_count: self.touches.len() - before,
         });
-        for touch in touches {
-            entry.touches.push(touch);
-        }
         if watched.is_none() && self.log.len() == 1 {
             self.trim();
         } else if self.log.len() >= self.compact_at {
@@ -193,7 +210,9 @@ impl Lineage {
             return None;
         }
         let mut stains = self.settled.clone();
-        self.log.iter().for_each(|entry| stains.apply(entry));
+        for (entry, touches) in with_touches(&self.log, &self.touches) {
+            stains.apply(entry, touches);
+        }
         stains.read_by(touch).cloned()
     }
 
@@ -209,11 +228,14 @@ impl Lineage {
             .iter()
             .take_while(|entry| self.is_known(entry))
             .count();
-        for entry in self.log.iter().take(known) {
+        let mut retired = 0;
+        for (entry, touches) in with_touches(self.log.range(..known), &self.touches) {
             self.failures -= usize::from(entry.failure.is_some());
-            self.settled.apply(entry);
+            self.settled.apply(entry, touches);
+            retired += entry.touch_count;
         }
         self.log.drain(..known);
+        self.touches.drain(..retired);
     }
 
     /// Retires the entries that share no data with one in doubt, so that a long kernel on one
@@ -223,8 +245,9 @@ impl Lineage {
         let bit = |mode: Mode| 1u8 << mode as u8;
         // For each slot, the modes in which the entries that stay have touched it.
         let mut held: Vec<u8> = Vec::new();
-        for entry in std::mem::take(&mut self.log) {
-            let blocked = entry.touches.iter().any(|touch| {
+        let all_touches = std::mem::take(&mut self.touches);
+        for (entry, touches) in with_touches(std::mem::take(&mut self.log), &all_touches) {
+            let blocked = touches.clone().any(|touch| {
                 let commuting = if touch.mode.writes() {
                     0
                 } else {
@@ -235,14 +258,15 @@ impl Lineage {
             });
             if !blocked && self.is_known(&entry) {
                 self.failures -= usize::from(entry.failure.is_some());
-                self.settled.apply(&entry);
+                self.settled.apply(&entry, touches);
                 continue;
             }
-            for touch in &entry.touches {
+            for touch in touches.clone() {
                 held.resize(held.len().max(touch.slot + 1), 0);
                 held[touch.slot] |= bit(touch.mode);
             }
             self.log.push_back(entry);
+            self.touches.extend(touches);
         }
         self.compact_at = SHORT_LOG.max(2 * self.log.len());
     }

@@ -29,7 +29,7 @@ impl Cuda {
         stream: StreamHandle,
         call: impl FnOnce(&Api) -> DriverResult<T>,
     ) -> DriverResult<T> {
-        let finds_context = self.system.version >= 13000 && stream.id > LAST_DEFAULT_STREAM;
+        let finds_context = self.streams_know_their_context && stream.id > LAST_DEFAULT_STREAM;
         self.within_if(!finds_context, stream.context, call)
     }
 

@@ -23,6 +23,7 @@ impl Cuda {
                 pools: false,
                 green_contexts: api.cuGreenCtxStreamCreate.is_some(),
             },
+            streams_know_their_context: system.version >= 13000,
             ledger: Ledger::default(),
             green_lock: Mutex::new(()),
         };

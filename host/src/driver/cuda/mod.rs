@@ -42,6 +42,8 @@ struct Cuda {
     /// Its `CUdevice`.
     device: i32,
     features: Features,
+    /// See `on_stream`.
+    streams_know_their_context: bool,
     ledger: Ledger,
     /// Green contexts have no locking of their own.
     green_lock: Mutex<()>,
