@@ -14,4 +14,5 @@ export CUDA_LIBRARY_PATH=$driver LD_LIBRARY_PATH=$driver/lib64 CARGO_TARGET_DIR=
 cp Cargo.lock compat/cust/
 cd compat/cust
 cargo fmt --check
+cargo clippy --quiet --all-targets -- -D warnings
 cargo test --quiet
