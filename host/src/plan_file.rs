@@ -340,6 +340,7 @@ mod tests {
         let partitions = text.parse::<PlanFile>()?.apply(&Device::emulator()?)?;
         Ok(partitions
             .into_iter()
+            .inspect(|(name, partition)| assert_eq!(partition.name(), *name))
             .map(|(name, partition)| (name, partition.sm_count()))
             .collect())
     }
