@@ -1,6 +1,7 @@
 //! Blocks that run together, with their shared memory and their warps.
 
 use super::barrier::{Barrier, ClusterBarrier};
+use super::special::{Place, Special};
 use super::warp::Warp;
 use super::worker::Tools;
 use super::{Context, Grid, turn};
@@ -10,7 +11,8 @@ use crate::check::results::{self, Suspect};
 use crate::check::shadow::Shadow;
 use crate::fault::{Fault, Outcome};
 use crate::memory::raw::Bytes;
-use crate::program::Program;
+use crate::op::Slot;
+use crate::program::{Preset, Program};
 use crate::registers::{LANES, Mask};
 
 /// How many different places a report on a whole cluster shows.
@@ -37,6 +39,8 @@ pub(crate) struct Block {
     pub number: u32,
     /// Its number in the device's history.
     pub agent: u32,
+    /// The rows that depend on which block this is, and their values.
+    pub presets: Vec<(Slot, Special, u64)>,
     /// One for each shared variable.
     pub shared: Vec<SharedMemory>,
     /// A bit for each warp that has threads left.
@@ -84,9 +88,18 @@ impl Block {
                 shadow: Shadow::new(len.next_multiple_of(4), false),
             }
         });
+        let presets = grid
+            .program
+            .presets
+            .iter()
+            .filter_map(|&(slot, preset)| match preset {
+                Preset::Special(special) if special.depends_on_block() => Some((slot, special, 0)),
+                _ => None,
+            });
         Self {
             number: 0,
             agent: 0,
+            presets: presets.collect(),
             shared: shared.collect(),
             live_warps: 0,
             barriers: Default::default(),
@@ -101,7 +114,18 @@ impl Block {
     fn start(&mut self, grid: &Grid<'_>, number: u32) {
         (self.number, self.agent) = (number, grid.first_agent() + number);
         self.live_warps = Mask::MAX >> (32 - self.wakeups.len());
-        self.barriers.iter_mut().for_each(Barrier::reset);
+        for (_, special, value) in &mut self.presets {
+            *value = special.read(
+                grid,
+                Place {
+                    block: number,
+                    thread: 0,
+                },
+            );
+        }
+        if grid.program.has_barriers {
+            self.barriers.iter_mut().for_each(Barrier::reset);
+        }
         (self.time, self.floor) = (0, 0);
         if grid.checks {
             self.shared
@@ -159,7 +183,7 @@ impl Cluster {
         self.common.steps = 0;
         self.common.barrier = ClusterBarrier::new(self.warps.len() as u32);
         for warp in &mut self.warps {
-            warp.start(grid, first_block + warp.rank as u32);
+            warp.start(grid, &self.common.blocks[warp.rank]);
         }
     }
 

@@ -97,10 +97,24 @@ fn run<const CHECKS: bool>(
         .unwrap_or(u32::MAX);
     let seeded = context.tools.random.is_some();
     loop {
-        let op = &ops[pc as usize];
-        context.activity.instructions += 1;
+        // Most instructions are unguarded computations, which need none of the bookkeeping below.
+        let first = pc;
+        context.warp.registers.active = lanes;
+        let op = loop {
+            let op = &ops[pc as usize];
+            match op.action {
+                Action::Compute(compute) if op.guard == ALWAYS && pc + 1 != meeting => match CHECKS
+                {
+                    true => definedness::compute(context, op, compute),
+                    false => compute(&mut context.warp.registers, op),
+                },
+                _ => break op,
+            }
+            pc += 1;
+        };
         context.pc = pc;
         pc += 1;
+        context.activity.instructions += u64::from(pc - first);
         let mut active = lanes;
         if op.guard != ALWAYS {
             active &= context.warp.registers.predicate(op.guard) ^ op.guard_flip;

@@ -1,8 +1,9 @@
 //! The state of one warp.
 
 use super::Grid;
+use super::cluster::Block;
 use super::random::scramble;
-use super::special::{self, Place};
+use super::special::Place;
 use super::stack::Stacks;
 use crate::check::definedness::Definedness;
 use crate::check::ordering::Knowledge;
@@ -40,8 +41,6 @@ pub(crate) struct Warp {
     pub copies: Pending,
     /// The phase of the cluster's barrier that it has arrived for.
     pub cluster_phase: u32,
-    /// The rows that depend on which block this is.
-    block_presets: Vec<(Slot, special::Special)>,
     cycle: CycleFinder,
 
     // For the checks.
@@ -67,7 +66,6 @@ impl Warp {
         let program = grid.program;
         let mut registers = Registers::new(program.widths.len());
         registers.row_mut(ALWAYS)[0] = Mask::MAX.into();
-        let mut block_presets = Vec::new();
         for &(slot, preset) in &program.presets {
             let row = registers.row_mut(slot);
             match preset {
@@ -88,9 +86,7 @@ impl Warp {
                         bits
                     });
                 }
-                Preset::Special(special) if special.depends_on_block() => {
-                    block_presets.push((slot, special))
-                }
+                Preset::Special(special) if special.depends_on_block() => {}
                 Preset::Special(special) => {
                     for (lane, value) in row.iter_mut().enumerate() {
                         *value = special.read(
@@ -117,7 +113,6 @@ impl Warp {
             stacks: Stacks::new(program.kernel.frame_bytes, grid.checks),
             copies: Pending::default(),
             cluster_phase: 0,
-            block_presets,
             cycle: CycleFinder::default(),
             definedness: Definedness::new(if grid.checks { program.widths.len() } else { 0 }),
             knowledge: Vec::new(),
@@ -126,7 +121,7 @@ impl Warp {
         }
     }
 
-    pub fn start(&mut self, grid: &Grid<'_>, block: u32) {
+    pub fn start(&mut self, grid: &Grid<'_>, block: &Block) {
         let program = grid.program;
         let threads = (grid.plan.shape.block_threads() as usize - self.index * LANES).min(LANES);
         self.alive = Mask::MAX >> (LANES - threads);
@@ -134,10 +129,8 @@ impl Warp {
             pc: program.kernel.entry,
             lanes: self.alive,
         });
-        for &(slot, special) in &self.block_presets {
-            self.registers
-                .row_mut(slot)
-                .fill(special.read(grid, Place { block, thread: 0 }));
+        for &(slot, _, value) in &block.presets {
+            *self.registers.row_mut(slot) = [value; LANES];
         }
         if program.frames_bytes > 0 || !program.calls.is_empty() || self.stacks.has_grown() {
             self.stacks.start(program.kernel.frame_bytes);
