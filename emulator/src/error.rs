@@ -51,6 +51,12 @@ pub enum Error {
     Finding(Box<Finding>),
 }
 
+impl Error {
+    pub(crate) fn is_finding(&self, kind: FindingKind) -> bool {
+        matches!(self, Self::Finding(finding) if finding.kind == kind)
+    }
+}
+
 /// A fault that the emulator found in a kernel. It displays as a report in the style of rustc's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

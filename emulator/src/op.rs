@@ -146,8 +146,8 @@ pub(crate) struct MemoryAccess {
     pub blind: bool,
     /// A strong access to the word around a narrower value, for want of an instruction of that size.
     pub widened: bool,
-    /// A volatile store, or a volatile load that does not poll. Between the lanes of a warp, such a
-    /// pair is the mark of code that counts on their running in step.
+    /// A volatile store, or a volatile load that does not poll. Such a pair, in no order, is the mark
+    /// of code that counts on threads running in step.
     pub volatile_data: bool,
 }
 

@@ -38,6 +38,8 @@ pub(crate) struct Program {
     pub has_meetings: bool,
     /// Whether it has a strong read, without which no block can wait for another.
     pub may_wait: bool,
+    /// Whether any of those may be of a flag, a lock or a counter, as opposed to volatile data.
+    pub polls: bool,
     /// Whether it is Olivine's own PTX, where a thread runs `exit` only because of a panic.
     pub exit_is_panic: bool,
 }

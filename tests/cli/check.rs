@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Run, olivine_in, write};
+use crate::support::{KERNELS_PTX, Run, olivine_in, write};
 
 /// Checks two warps that run `body`, where `%out` is a buffer of 64 words and `%mine` is the
 /// address of the thread's own.
@@ -45,4 +45,30 @@ fn each_kind_of_finding_exits_with_1() {
     check("setp.lt.u32 %p, %t, 32; @%p bar.sync 1; @!%p bar.sync 2;").failed(1, &["barrier"]);
     check("L: ld.volatile.u32 %x, [%out]; setp.eq.u32 %p, %x, 0; @%p bra L;")
         .failed(1, &["deadlock"]);
+}
+
+/// Those that `bench` runs are checked with it.
+#[test]
+fn the_sample_kernels_have_no_findings() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "k.ptx", KERNELS_PTX);
+    let check = |line: &str| olivine_in(&folder, &format!("check k.ptx {line} --json")).json();
+    let vectors = "ptr:f32=1,2,3,4,5,6,7,8 u64=2";
+
+    let saxpy = check(&format!(
+        "saxpy4 --grid 1 --block 32 f32=2 {vectors} {vectors}"
+    ));
+    assert_eq!(saxpy["args"][3][7], 24.0);
+    let reduce = check(&format!(
+        "reduce --grid 2 --block 256 {vectors} slice:f32=9,9"
+    ));
+    assert_eq!(reduce["args"][2], json!([36.0, 0.0]));
+    let hist = check("hist --grid 2 --block 256 slice:u32=1,257 slice:u32=zeros:256");
+    assert_eq!(hist["args"][1][1], 3);
+    let ones = format!("ptr:f32={} u64=32 u64=64", ["1"; 2048].join(","));
+    let tall = ones.replace("u64=32 u64=64", "u64=64 u64=32");
+    let gemm = check(&format!(
+        "gemm --grid 1 --block 32,32 {ones} {tall} ptr:f32=zeros:1024 u64=32 u64=32"
+    ));
+    assert_eq!(gemm["args"][6], json!(vec![64.0; 1024]));
 }

@@ -131,8 +131,16 @@ fn record(
         context.cluster.steps += u64::from(target.lanes.count_ones());
     }
     let size = op.access.size();
-    let needs_lockstep =
-        op.access.volatile_data && !writes && matches!(target.region, Region::Shared { .. });
+    // Volatile data needs an order like any other. A flag may have given it one that the model does
+    // not count, unless the kernel polls nothing, or this is within a warp.
+    let reads_data = op.access.volatile_data && !writes;
+    let is_bare = |write: Access| match grid.program.polls {
+        true => matches!(target.region, Region::Shared { .. }) && write.distance(access) == 0,
+        false => grid
+            .event
+            .as_ref()
+            .is_some_and(|event| event.agents.contains(&write.agent)),
+    };
     let outcome = for_each_part(context, target, target.lanes, &mut |warp, part| {
         let mut observer = observer.clone();
         let shift = size.trailing_zeros();
@@ -155,9 +163,9 @@ fn record(
                 }
                 continue;
             }
-            if needs_lockstep
+            if reads_data
                 && let Some(write) = part.shadow.strong_write(bytes.start)
-                && write.distance(access) == 0
+                && is_bare(write)
                 && write
                     .pc()
                     .is_some_and(|pc| grid.program.ops[pc as usize].access.volatile_data)

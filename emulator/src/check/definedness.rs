@@ -417,17 +417,10 @@ pub(super) fn fault(
             } else {
                 fault.at(listing, undefined.pc, "it was read here")
             };
-            let fault = fault.note(format!(
+            fault.note(format!(
                 "it comes from {}, where nothing initialised was written",
                 describe::place(grid, region, offset)
-            ));
-            // A result is judged when its block has ended, by when any race has shown itself.
-            match (region, usage) {
-                (Region::Shared { .. }, Use::Branch | Use::Address | Use::Atomic) => fault.help(
-                    "if another thread is meant to write it first, the two race: synchronise them",
-                ),
-                _ => fault,
-            }
+            ))
         }
         Cause::AbsentLane(lane) => fault
             .at(

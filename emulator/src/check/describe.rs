@@ -5,7 +5,7 @@ use super::race::Access;
 use crate::effects::locate::{self, Region, Target};
 use crate::fault::Fault;
 use crate::memory::{Extent, Purpose, window};
-use crate::op::{AddressSpace, Op};
+use crate::op::{AddressSpace, Op, Scope};
 use crate::run::{Context, Grid};
 use crate::{Error, FindingKind};
 
@@ -268,7 +268,12 @@ pub(super) fn race(
         }
     }
     fault.help(
-        if later.is_strong() && earlier.is_strong() && later.distance(earlier) > 0 {
+        if later
+            .scope()
+            .min(earlier.scope())
+            .is_some_and(|scope| scope < Scope::Device)
+            && later.distance(earlier) > 0
+        {
             "widen the scope of both accesses to include both threads"
         } else {
             help

@@ -4,7 +4,7 @@
 //! of its value, so a store is judged by what the same thread left in and beside it. The host may
 //! know better, when it reads the bytes as numbers.
 
-use super::definedness::{self, Undefined, Use};
+use super::definedness::{self, Cause, Undefined, Use};
 use super::describe;
 use super::history::What;
 use super::race::Access;
@@ -83,7 +83,7 @@ pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes
         let worst = (spoiled().find(|undefined| undefined.remote))
             .or(spoiled().find(|&undefined| !is_padded(undefined)))
             .or(spoiled().next().filter(|_| !has_value));
-        if let Some(undefined) = worst {
+        if let Some(undefined) = worst.filter(|&undefined| !is_from_a_gap(context, undefined)) {
             let access =
                 Access::new(agent, 0, context.pc, true, None).by_thread(context.warp.thread(lane));
             context.cluster.suspects.push(Suspect {
@@ -94,6 +94,30 @@ pub(super) fn suspect(context: &mut Context<'_>, op: &Op, target: &Target, lanes
             });
         }
     }
+}
+
+/// Whether a value is a copy of a gap in shared memory that aligns a wider field nearby. Threads that
+/// copy structs word by word each store such padding by itself.
+fn is_from_a_gap(context: &Context<'_>, undefined: Undefined) -> bool {
+    let Cause::Memory(Region::Shared { rank, variable }, offset) = undefined.cause else {
+        return false;
+    };
+    let memory = &context.cluster.blocks[rank].shared[variable];
+    let (shadow, offset, widest) = (&memory.shadow, offset as usize, GAP_BYTES as usize);
+    let is_gap = |at: &usize| shadow.is_undefined(*at);
+    let start = offset - (0..offset).rev().take(widest).take_while(is_gap).count();
+    let end = offset + (offset..memory.len).take(widest).take_while(is_gap).count();
+    let width = |at| {
+        let write = shadow.last_writes(at).next()?;
+        Some(usize::from(
+            context.grid.program.ops[write.pc()? as usize]
+                .access
+                .element,
+        ))
+    };
+    let aligns = |width: usize| width > end - start && end.is_multiple_of(width);
+    let nearby = start.saturating_sub(NEIGHBOUR_BYTES)..memory.len.min(end + 1);
+    !undefined.computed && end > offset && nearby.filter_map(width).any(aligns)
 }
 
 /// Judges a finished cluster's suspects.

@@ -282,6 +282,15 @@ impl Shadow {
         spoiled.filter_map(|(offset, _)| Some((offset, self.last_writes(offset).next()?)))
     }
 
+    /// Whether a byte is uninitialised. None is past the end.
+    pub fn is_undefined(&self, offset: usize) -> bool {
+        match &self.undefined {
+            Undefined::None => false,
+            Undefined::All => offset < self.len,
+            Undefined::Bits(bits) => bits.get(offset) == Some(&0xFF),
+        }
+    }
+
     pub fn define_all(&mut self) {
         self.undefined = Undefined::None;
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::builder::{Builder, Draft, Item, Value, ValueInfo, drafts_of};
 use super::{Refusal, idioms};
 use crate::module::Image;
-use crate::op::{ALWAYS, Action, FIXED_SLOTS, Slot};
+use crate::op::{ALWAYS, Action, FIXED_SLOTS, Op, Slot};
 use crate::program::{Listing, Preset, Program};
 use crate::{Error, limits};
 
@@ -76,13 +76,14 @@ pub(super) fn link(image: &Image, mut builder: Builder, kernel: usize) -> Result
         .iter()
         .map(|file| (file.index, file.path.clone()))
         .collect();
+    let reads_strongly = |op: &Op| op.access.scope.is_some() && op.results > 0 && !op.access.blind;
     Ok(Program {
         exit_is_panic: image.text.contains("// olivine-ptx format"),
         has_barriers: ops.iter().any(|op| matches!(op.action, Action::Barrier)),
         has_meetings: (ops.iter())
             .any(|op| matches!(op.action, Action::Barrier | Action::WarpEffect(_))),
-        may_wait: (ops.iter())
-            .any(|op| op.access.scope.is_some() && op.results > 0 && !op.access.blind),
+        polls: (ops.iter()).any(|op| reads_strongly(op) && !op.access.volatile_data),
+        may_wait: ops.iter().any(reads_strongly),
         ops,
         listing: Arc::new(Listing {
             kernel: builder.kernel_name,

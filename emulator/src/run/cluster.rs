@@ -5,7 +5,6 @@ use super::special::{Place, Special};
 use super::warp::Warp;
 use super::worker::Tools;
 use super::{Context, Grid, turn};
-use crate::FindingKind;
 use crate::check::divergence::Arrival;
 use crate::check::results::{self, Suspect};
 use crate::check::shadow::Shadow;
@@ -14,9 +13,12 @@ use crate::memory::raw::Bytes;
 use crate::op::Slot;
 use crate::program::{Preset, Program};
 use crate::registers::{LANES, Mask};
+use crate::{Error, FindingKind};
 
 /// How many different places a report on a whole cluster shows.
 const SHOWN_PLACES: usize = 4;
+/// How long the other warps run on, once one has met an uninitialised value.
+const CATCH_UP_INSTRUCTIONS: u64 = 1 << 20;
 
 pub(crate) struct Cluster {
     warps: Vec<Warp>,
@@ -202,18 +204,13 @@ impl Cluster {
             (1..self.warps.len()).for_each(|index| self.warps.swap(index, random.below(index + 1)));
         }
         let mut any_ran = false;
-        for warp in &mut self.warps {
-            let waits =
-                warp.at_barrier && self.common.blocks[warp.rank].wakeups[warp.index].is_none();
-            if warp.alive != 0 && !waits {
-                any_ran = true;
-                turn::take(&mut Context::new(
-                    grid,
-                    &mut self.common,
-                    warp,
-                    tools,
-                    activity,
-                ))?;
+        for index in 0..self.warps.len() {
+            match self.turn(index, grid, tools, activity) {
+                Ok(ran) => any_ran |= ran,
+                Err(error) if error.is_finding(FindingKind::Uninitialised) => {
+                    return Err(self.race_behind(index, grid, tools).unwrap_or(error));
+                }
+                Err(error) => return Err(error),
             }
         }
         if self.is_finished() {
@@ -233,6 +230,55 @@ impl Cluster {
                 .show_threads(grid, Fault::new(FindingKind::Deadlock, summary))
                 .into())
         }
+    }
+
+    /// Gives a warp a turn, and says whether it could take it.
+    #[inline]
+    fn turn(
+        &mut self,
+        index: usize,
+        grid: &Grid<'_>,
+        tools: &mut Tools,
+        activity: &mut Activity,
+    ) -> Outcome<bool> {
+        let warp = &mut self.warps[index];
+        let waits = warp.at_barrier && self.common.blocks[warp.rank].wakeups[warp.index].is_none();
+        if warp.alive == 0 || waits {
+            return Ok(false);
+        }
+        turn::take(&mut Context::new(
+            grid,
+            &mut self.common,
+            warp,
+            tools,
+            activity,
+        ))
+        .map(|()| true)
+    }
+
+    /// A warp may have met an uninitialised value only because it ran ahead of the one that writes
+    /// it. So the others run on for a while, and a race that they find is reported instead.
+    #[cold]
+    fn race_behind(
+        &mut self,
+        stopped: usize,
+        grid: &Grid<'_>,
+        tools: &mut Tools,
+    ) -> Option<Box<Error>> {
+        let mut others: Vec<usize> = (0..self.warps.len())
+            .filter(|&index| index != stopped)
+            .collect();
+        let mut activity = Activity::default();
+        while !others.is_empty() && activity.instructions < CATCH_UP_INSTRUCTIONS {
+            for index in std::mem::take(&mut others) {
+                match self.turn(index, grid, tools, &mut activity) {
+                    Ok(true) => others.push(index),
+                    Err(error) if error.is_finding(FindingKind::Race) => return Some(error),
+                    Ok(false) | Err(_) => {}
+                }
+            }
+        }
+        None
     }
 
     pub fn out_of_fuel(&self, grid: &Grid<'_>, summary: String) -> Fault {

@@ -154,3 +154,22 @@ KERNEL(arrival_before_the_data) {
         out[I] = tile[T - 32];
     }
 }
+
+// The first warp to run meets an unwritten flag, but that is only the symptom.
+KERNEL(branch_before_the_flag_is_set) {
+    __shared__ int is_wanted;
+    if (T == 63) is_wanted = input[0];
+    if (MENDED) __syncthreads();
+    if (is_wanted) out[I] = 1;
+}
+
+KERNEL(volatile_in_place_of_an_atomic) { MENDED ? void(atomicAdd(out, 1)) : void(*static_cast<volatile int*>(out) += 1); }
+
+KERNEL(volatile_in_place_of_a_barrier) {
+    __shared__ volatile int tile[64];
+    tile[T] = 0;
+    __syncthreads();
+    tile[T] = input[I];
+    if (MENDED) __syncthreads();
+    out[I] = tile[63 - T];
+}

@@ -97,3 +97,13 @@ KERNEL(junk_shuffled_and_dropped) {
     sum += __shfl_down_sync(ALL, sum, 1);
     if (T == 0) out[blockIdx.x] = sum;
 }
+
+KERNEL(padding_copied_word_by_word) {
+    struct Body { float mass; double position; };
+    __shared__ Body tile[16];
+    if (T < 16) tile[T].mass = input[I], tile[T].position = 2;
+    __syncthreads();
+    spare[I] = reinterpret_cast<int*>(tile)[T];
+    __syncthreads();
+    out[I] = reinterpret_cast<Body*>(spare)[I / 4].mass;
+}

@@ -13,6 +13,7 @@ mod on_the_host;
 mod outputs;
 mod panics;
 mod printing;
+mod raw;
 mod safe;
 mod shared;
 mod toolkit;
