@@ -71,7 +71,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
         let kernels = Kernel::available(module.target().unwrap_or_default(), T::TENSOR_CORES_FROM);
         let plan = Plan::choose(kernels, [m, n, k], self.stream.sm_count());
 
-        let needs_vectors = matches!(plan.kernel, Kernel::Mma | Kernel::MmaSkinny | Kernel::Wgmma);
+        let needs_vectors = plan.kernel.uses_tensor_cores();
         let pack = |operand| {
             (needs_vectors && !is_in_vectors(operand))
                 .then(|| self.pack(operand))
@@ -97,7 +97,7 @@ impl<'a, C: Element, E: Epilogue> Product<'a, C, E> {
             Kernel::Mma => self
                 .algorithms
                 .function(Family::Gemm, kernels::with_mma::<T, C, E>),
-            Kernel::MmaSkinny => self
+            Kernel::MmaSkinny | Kernel::MmaSkinnyOnHopper => self
                 .algorithms
                 .function(Family::Gemm, kernels::with_mma_skinny::<T, C, E>),
             Kernel::Wgmma => self

@@ -1,7 +1,7 @@
 //! Choosing a kernel, and how to spread a product over the SMs that it has.
 
 use olivine_algorithms_kernels::gemm::{
-    FMA, FMA_SKINNY, Geometry, K_GRAIN, MMA, MMA_SKINNY, WGMMA,
+    FMA, FMA_SKINNY, Geometry, K_GRAIN, MMA, MMA_SKINNY, MMA_SKINNY_ON_HOPPER, WGMMA,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +10,7 @@ pub(super) enum Kernel {
     FmaSkinny,
     Mma,
     MmaSkinny,
+    MmaSkinnyOnHopper,
     Wgmma,
 }
 
@@ -21,11 +22,15 @@ impl Kernel {
         let sm: u32 = digits.parse().unwrap_or(0);
         match tensor_cores_from {
             None => &[Self::Fma, Self::FmaSkinny],
-            Some(_) if target == "sm_90a" => &[Self::Wgmma, Self::MmaSkinny],
+            Some(_) if target == "sm_90a" => &[Self::Wgmma, Self::MmaSkinnyOnHopper],
             Some(_) if sm >= 80 => &[Self::Mma, Self::MmaSkinny],
             Some(first) if sm >= first => &[Self::Mma],
             Some(_) => &[Self::Fma],
         }
+    }
+
+    pub fn uses_tensor_cores(self) -> bool {
+        !matches!(self, Self::Fma | Self::FmaSkinny)
     }
 
     pub fn geometry(self) -> Geometry {
@@ -34,19 +39,21 @@ impl Kernel {
             Self::FmaSkinny => FMA_SKINNY,
             Self::Mma => MMA,
             Self::MmaSkinny => MMA_SKINNY,
+            Self::MmaSkinnyOnHopper => MMA_SKINNY_ON_HOPPER,
             Self::Wgmma => WGMMA,
         }
     }
 
     /// How many blocks keep an SM busy, and about how many nanoseconds they take for each k, if C has
-    /// `m` rows. Measured on an H100.
+    /// `m` rows.
     fn pace(self, m: u32) -> (u64, f64) {
         match self {
             Self::Fma => (2, 160.0),
             Self::FmaSkinny => (3, 100.0),
             Self::Mma => (2, 30.0),
-            Self::MmaSkinny => (1, 1.9),
-            Self::Wgmma if m <= SHORT => (1, 5.0),
+            Self::MmaSkinny => (2, 3.8),
+            Self::MmaSkinnyOnHopper => (1, 3.0),
+            Self::Wgmma if m <= SHORT => (1, 5.7),
             Self::Wgmma => (1, 10.0),
         }
     }
@@ -76,7 +83,7 @@ impl Plan {
         let mut best = (f64::INFINITY, Self::new(kernels[0], 1, 1, k));
         for &kernel in kernels {
             // Each row of its tiles reads all of B.
-            if kernel == Kernel::MmaSkinny && m > SHORT {
+            if matches!(kernel, Kernel::MmaSkinny | Kernel::MmaSkinnyOnHopper) && m > SHORT {
                 continue;
             }
             // Of two plans that are as quick, the earlier wins. Pairs fetch a third less.
@@ -139,7 +146,7 @@ impl Plan {
     fn nanoseconds(&self, m: u32, n: u32, sms: u32) -> f64 {
         let waves = self.tiles(m, n).div_ceil(self.places(m, sms));
         let mut multiplying = waves as f64 * f64::from(self.split_length) * self.kernel.pace(m).1;
-        if matches!(self.kernel, Kernel::Mma | Kernel::MmaSkinny | Kernel::Wgmma) {
+        if self.kernel.uses_tensor_cores() {
             // More blocks cannot help once reading B is the limit.
             let k = f64::from(self.split_length) * f64::from(self.splits);
             multiplying = multiplying.max(2.0 * f64::from(n) * k / MEMORY_BYTES_PER_NS);
@@ -168,7 +175,7 @@ mod tests {
         );
         assert_eq!(
             Kernel::available("sm_90a", Some(80)),
-            [Kernel::Wgmma, Kernel::MmaSkinny]
+            [Kernel::Wgmma, Kernel::MmaSkinnyOnHopper]
         );
         assert_eq!(
             Kernel::available("sm_120a", Some(80)),
@@ -191,8 +198,8 @@ mod tests {
         assert_eq!(plan([128, 256, 4096], 132).kernel, Kernel::Wgmma);
         assert!(plan([128, 256, 4096], 132).splits > 1);
         for (sms, kernel) in [
-            (132, Kernel::MmaSkinny),
-            (64, Kernel::MmaSkinny),
+            (132, Kernel::MmaSkinnyOnHopper),
+            (64, Kernel::MmaSkinnyOnHopper),
             (16, Kernel::Wgmma),
         ] {
             let skinny = plan([16, 4096, 4096], sms);

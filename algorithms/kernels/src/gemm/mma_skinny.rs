@@ -4,7 +4,7 @@
 //! own part of k, and add their sums up at the end.
 
 use olivine_device::hardware::mma::{self, Half};
-use olivine_device::hardware::{SharedAddress, copy_async};
+use olivine_device::hardware::{SharedAddress, copy_async, wgmma};
 use olivine_device::{shared, thread};
 
 use super::mma_loader::{Loader, Reader};
@@ -16,22 +16,28 @@ const COLUMNS: u32 = STRIP_COLUMNS;
 const WARPS: u32 = 8;
 const THREADS: u32 = WARPS * 32;
 const DEPTH: u32 = WARPS * 16;
-const STAGES: u32 = 4;
 const B_START: u32 = ROWS * DEPTH * 2;
 const STAGE_BYTES: u32 = B_START + COLUMNS * DEPTH * 2;
 
-/// It fits an SM of any GPU since Ampere.
-pub const GEOMETRY: Geometry = Geometry {
-    rows: ROWS,
-    columns: COLUMNS,
-    threads: THREADS,
-    shared_bytes: STAGES * STAGE_BYTES,
-};
+/// Four fit an SM of any GPU since Ampere. Hopper's memory needs more loads in flight.
+const fn stages(is_hopper: bool) -> u32 {
+    if is_hopper { 6 } else { 4 }
+}
+
+/// `is_hopper` says whether the target is `sm_90a`.
+pub const fn geometry(is_hopper: bool) -> Geometry {
+    Geometry {
+        rows: ROWS,
+        columns: COLUMNS,
+        threads: THREADS,
+        shared_bytes: stages(is_hopper) * STAGE_BYTES,
+    }
+}
 
 /// Computes the tile that has this block's number.
 ///
 /// # Safety
-/// The launch has this [`GEOMETRY`]. The operands are valid for all that the problem describes, and
+/// The launch has this [`geometry`]. The operands are valid for all that the problem describes, and
 /// lie [in vectors](super::Strides::in_vectors).
 #[inline(always)]
 pub unsafe fn multiply<T: Half, C: Element, E: Epilogue>(
@@ -40,7 +46,8 @@ pub unsafe fn multiply<T: Half, C: Element, E: Epilogue>(
     output: Output<C, E>,
 ) {
     let memory = shared::dynamic::<f32>().cast::<f32>();
-    let stage = |step: u32| SharedAddress::of(memory) + step % STAGES * STAGE_BYTES;
+    let stages = stages(wgmma::is_available());
+    let stage = |step: u32| SharedAddress::of(memory) + step % stages * STAGE_BYTES;
     let p = &output.problem;
     let tile = p.tile(thread::block_idx_x(), ROWS, COLUMNS);
     let k = (tile.k_start, tile.k_length);
@@ -68,14 +75,18 @@ pub unsafe fn multiply<T: Half, C: Element, E: Epilogue>(
     let a_reader = Reader::<ROWS, DEPTH>::new(p.a, piece % 2 * 8, warp * 16 + piece / 2 * 8);
     let b_reader = Reader::<COLUMNS, DEPTH>::new(p.b, piece / 2 * 8, warp * 16 + piece % 2 * 8);
 
-    for step in 0..STAGES - 1 {
+    for step in 0..stages - 1 {
         load(step);
     }
     let mut sums = [[0.0; 4]; 8];
     for step in 0..steps {
-        copy_async::wait::<{ STAGES - 2 }>();
+        if stages == 4 {
+            copy_async::wait::<2>()
+        } else {
+            copy_async::wait::<4>()
+        }
         thread::sync_threads();
-        load(step + STAGES - 1);
+        load(step + stages - 1);
         // SAFETY: the whole block is here, and the stage is complete.
         unsafe {
             let [a] = a_reader.read(stage(step), 0);

@@ -20,7 +20,6 @@ use olivine_device::{GridConstant, kernel, thread};
 use crate::walk::Vector;
 pub use element::{Activation, Element, Epilogue};
 pub use mma::GEOMETRY as MMA;
-pub use mma_skinny::GEOMETRY as MMA_SKINNY;
 use output::Output;
 pub use problem::{K_GRAIN, Problem, Strides};
 pub use wgmma::{GEOMETRY as WGMMA, OUTPUT_TILE, SQUARE, a_tile};
@@ -36,6 +35,8 @@ pub struct Geometry {
 
 pub const FMA: Geometry = fma::geometry(4, 1, 2, 4);
 pub const FMA_SKINNY: Geometry = fma::geometry(1, 4, 1, 2);
+pub const MMA_SKINNY: Geometry = mma_skinny::geometry(false);
+pub const MMA_SKINNY_ON_HOPPER: Geometry = mma_skinny::geometry(true);
 /// The block of [`finish`] and [`pack`].
 pub const THREADS: u32 = 256;
 
@@ -83,7 +84,8 @@ pointer_kernel! {
     with_mma, MMA, 2, !needs_fma::<T>() && !hardware::wgmma::is_available(), mma::multiply::<T::Half, C, E>
 }
 pointer_kernel! {
-    /// A block for each tile of [`MMA_SKINNY`]. The operands lie [in vectors](Strides::in_vectors).
+    /// A block for each tile of [`MMA_SKINNY`], or on `sm_90a` of [`MMA_SKINNY_ON_HOPPER`]. The
+    /// operands lie [in vectors](Strides::in_vectors).
     with_mma_skinny, MMA_SKINNY, 2, !needs_fma::<T>() && olivine_device::sm() >= 80, mma_skinny::multiply::<T::Half, C, E>
 }
 
