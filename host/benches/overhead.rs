@@ -1,7 +1,8 @@
 //! What the safe API costs, beside raw driver calls on the same stream, kernels and memory.
 //!
-//! The sides take turns in each round, and the medians are compared. Both run with the context
-//! current, as a CUDA program does. The raw side runs twice, which shows the noise. It needs a GPU.
+//! The sides take turns in each round, and the result is the median of the rounds' ratios, which a
+//! drifting host disturbs least. Both run with the context current, as a CUDA program does. The raw
+//! side runs twice, which shows the noise. It needs a GPU.
 
 use std::error::Error;
 use std::ffi::{c_int, c_uint, c_void};
@@ -13,7 +14,7 @@ use olivine::{Device, LaunchConfig, Stream};
 
 const PTX: &str = include_str!("../tests/conformance/fixtures/kernels.ptx");
 /// A row has this many rounds, or as many as fit its time.
-const ROUNDS: std::ops::RangeInclusive<usize> = 15..=2001;
+const ROUNDS: std::ops::RangeInclusive<usize> = 31..=2001;
 const TIME_PER_ROW: Duration = Duration::from_millis(150);
 
 type Handle = *mut c_void;
@@ -113,12 +114,11 @@ impl Bench {
                 });
             }
         }
-        let [raw, ours, again] = times.map(|mut times| {
-            times.sort_by(f64::total_cmp);
-            times[times.len() / 2]
-        });
-        let (ratio, again) = (ours / raw, again / raw);
-        println!("{name:<44} {raw:>9.3} {ours:>9.3} {ratio:>6.3} {again:>9.3}");
+        let [raw, ours, again] = times;
+        let against_raw = |times: &[f64]| median(times.iter().zip(&raw).map(|(a, b)| a / b));
+        let (ratio, again) = (against_raw(&ours), against_raw(&again));
+        let raw = median(raw);
+        println!("{name:<44} {raw:>9.3} {ratio:>7.3} {again:>9.3}");
     }
 
     fn launches(&self) -> Outcome {
@@ -169,17 +169,19 @@ impl Bench {
         let (a, b) = (x.device_ptr(), y.device_ptr());
         let raw = || raw_launch(a, b) | raw_launch(b, a);
         let rows = [
-            ("two launches that feed each other", &scale),
-            ("the same, of a kernel that can panic", &watched),
+            ("two launches that feed each other, x50", &scale, 50),
+            ("the same, x500", &scale, 500),
+            ("two launches that can panic, x50", &watched, 50),
+            ("the same, x500", &watched, 500),
         ];
-        for (name, kernel) in rows {
+        for (name, kernel, pairs) in rows {
             let config = LaunchConfig::for_len(256);
             // SAFETY: as above.
             let ours = || unsafe {
                 stream.launch(kernel, config, (factor, &x, y.as_kernel_ptr()))?;
                 stream.launch(kernel, config, (factor, &y, x.as_kernel_ptr()))
             };
-            self.compare(name, (500, Until::Finished), raw, ours);
+            self.compare(name, (pairs, Until::Finished), raw, ours);
         }
 
         let (mut host, mut staged) = (device.alloc_pinned::<f32>(256)?, device.alloc::<f32>(256)?);
@@ -277,6 +279,12 @@ impl Bench {
     }
 }
 
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 fn main() -> Outcome {
     let device = match Device::try_default() {
         Ok(device) => device,
@@ -289,8 +297,8 @@ fn main() -> Outcome {
         raw: Raw::open()?,
         stream: device.stream()?,
     };
-    println!("{}, median microseconds a call", device.name());
-    println!("{:<44}       raw   olivine  ratio raw again", "");
+    println!("{}: the raw call's time, and ratios to it", device.name());
+    println!("{:<44}   raw, us olivine raw again", "");
     device.with_current(|| {
         bench.launches()?;
         bench.copies(4 << 10, 100)?;
