@@ -139,3 +139,18 @@ fn rsqrt_flushes_subnormals_only_where_it_can_meet_none() {
         assert_eq!(flushes, name == "softened", "{ptx}");
     }
 }
+
+#[test]
+fn an_index_with_a_long_history_does_not_hang_the_build() {
+    let ptx = Fixture::new(
+        "#[kernel] pub unsafe fn k(a: &[u32], c: &[u32], n: usize, to: *mut u32) {
+            for i in 0..n {
+                let (mut x, mut y) = (i, n);
+                for _ in 0..24 { x = x.wrapping_add(y); y = y.wrapping_add(x) }
+                unsafe { *to ^= c[a[i] as usize] ^ c[y] }
+            }
+        }",
+    )
+    .ptx();
+    assert_eq!(ptx.matches("ld.global.nc").count(), 5 * 3, "{ptx}");
+}

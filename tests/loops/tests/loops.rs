@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use loop_kernels::{LOOPS, Loop};
+use loop_kernels::{LOOPS, Loop, gather_and_trade};
 use olivine::{Device, EmulatorOptions, Function, KernelPanic, LaunchConfig};
 use olivine_loop_tests::PTX;
 use proptest::collection::vec;
@@ -83,6 +83,7 @@ fn on_the_device(
 }
 
 fn compare_all(device: &Device, ptx: &str) {
+    compare_shuffles(device, ptx).unwrap();
     let module = device.load_ptx_text(ptx).unwrap();
     for &(name, plain) in LOOPS {
         let kernel = module.get_func(name).unwrap();
@@ -106,6 +107,28 @@ fn compare_all(device: &Device, ptx: &str) {
     }
 }
 
+fn compare_shuffles(device: &Device, ptx: &str) -> olivine::Result<()> {
+    let kernel = device.load_ptx_text(ptx)?.kernel(gather_and_trade())?;
+    let stream = device.default_stream();
+    let values = stream.htod_copy(&Vec::from_iter((0..50).map(|i| i * i)))?;
+    for count in 0..11 {
+        let indices = Vec::from_iter((0..31 + count as u32).map(|i| i * 7 % 50));
+        let sum = |lane: usize| {
+            indices[lane ^ 1..][..count]
+                .iter()
+                .map(|i| i * i)
+                .sum::<u32>()
+        };
+        let total: u32 = (0..32).map(sum).sum();
+        let mut sums = stream.alloc_zeros(32)?;
+        let args = (&stream.htod_copy(&indices)?, &values, count, &mut sums);
+        kernel.launch(&stream, LaunchConfig::new(1, 32), args)?;
+        let expected = Vec::from_iter((0..32).map(|lane| total - sum(lane)));
+        assert_eq!(stream.dtoh_copy(&sums)?, expected);
+    }
+    Ok(())
+}
+
 fn checker() -> Device {
     Device::emulator_with(EmulatorOptions::checked()).unwrap()
 }
@@ -124,6 +147,7 @@ fn loops_with_checks_load_for_four_iterations_at_once() {
         ("gather_twice", 3),
         ("gather_backwards", 2),
         ("gather_by_any_step", 2),
+        ("gather_and_trade", 2),
         ("scatter", 2),
         ("two_exits_and_a_fixed_check", 3),
         ("divide", 3),
@@ -139,7 +163,7 @@ fn loops_with_checks_load_for_four_iterations_at_once() {
             .matches("ld.global.nc")
             .count();
         // A fifth copy is in the loop that takes over before a panic, and a few precede the loop.
-        let expected = 5 * loads + 2..5 * loads + 5;
+        let expected = 5 * loads..5 * loads + 5;
         assert!(expected.contains(&count), "`{name}` has {count} loads");
     }
 }

@@ -1,7 +1,7 @@
-//! Moves stores below the loads that follow them, where a branch lies between.
+//! Moves stores below the loads that follow them, where a bounds check lies between.
 //!
 //! A store waits for its value. In `tile[0] = a[i]; tile[1] = a[j];` the second load would wait too,
-//! since `ptxas` moves nothing across the check on `j`. The branch's other way gets a copy of each
+//! since `ptxas` moves nothing across the check on `j`. The way to the panic gets a copy of each
 //! store that passes it, so memory ends up the same on every path. A store that meets a later one to
 //! its address disappears, as most of the zeroing of a `Shared` does.
 
@@ -12,7 +12,7 @@ use crate::{
     llvm::{Block, IrBuilder, Opcode, Value},
 };
 
-/// Each holds registers while it waits, and is copied for each branch.
+/// Each holds registers while it waits, and is copied for each check.
 const MOST_STORES: usize = 8;
 
 pub(super) fn run(program: &mut Program) -> Outcome {
@@ -20,14 +20,14 @@ pub(super) fn run(program: &mut Program) -> Outcome {
         let mut walk = Walk {
             inputs: Inputs::of(kernel, function),
             stores: Vec::new(),
-            branches: Vec::new(),
-            seen: HashSet::new(),
+            checks: Vec::new(),
             has_moved: false,
         };
+        let mut seen = HashSet::new();
         for start in function.blocks() {
             walk.forget();
             let mut next = Some(start);
-            while let Some(block) = next.filter(|&block| walk.seen.insert(block)) {
+            while let Some(block) = next.filter(|&block| seen.insert(block)) {
                 next = walk.through(block);
             }
         }
@@ -42,15 +42,14 @@ struct Walk {
     inputs: Inputs,
     /// Those that could move to where the walk is.
     stores: Vec<Value>,
-    /// The branches that they would pass.
-    branches: Vec<Branch>,
-    seen: HashSet<Block>,
+    /// The checks that they would pass.
+    checks: Vec<Check>,
     has_moved: bool,
 }
 
-struct Branch {
+struct Check {
     from: Block,
-    aside: Block,
+    panic: Block,
     /// How many of the stores come before it.
     stores: usize,
 }
@@ -58,7 +57,7 @@ struct Branch {
 impl Walk {
     fn forget(&mut self) {
         self.stores.clear();
-        self.branches.clear();
+        self.checks.clear();
     }
 
     /// Returns the block that the stores could move on to.
@@ -86,29 +85,31 @@ impl Walk {
         {
             return Some(join);
         }
-        let leads_aside = |other: Block| {
-            let is_join_ahead = other.predecessors().count() > 1 && !self.seen.contains(&other);
-            is_join_ahead || other.is_dead_end()
-        };
-        let (next, aside) = ways.into_iter().find(|&(next, other)| {
-            next.predecessors().count() == 1 && !next.is_dead_end() && leads_aside(other)
+        let (next, panic) = ways.into_iter().find(|&(next, other)| {
+            next.predecessors().count() == 1 && !next.is_dead_end() && other.is_dead_end()
         })?;
-        self.branches.push(Branch {
+        self.checks.push(Check {
             from: block,
-            aside,
+            panic,
             stores: self.stores.len(),
         });
         Some(next)
     }
 
     fn move_below(&mut self, load: Value) {
-        self.branches.retain(|branch| branch.stores > 0);
-        if self.branches.is_empty() {
+        self.checks.retain(|check| check.stores > 0);
+        if self.checks.is_empty() {
             return;
         }
-        for branch in self.branches.drain(..) {
-            let edge = branch.from.split_edge(branch.aside);
-            copy_before(&self.stores[..branch.stores], edge.terminator());
+        for check in self.checks.drain(..) {
+            let is_shared = check.panic.predecessors().count() > 1;
+            let edge = check.from.split_edge(check.panic);
+            if is_shared {
+                // `ptxas` would predicate so short a block, and every thread would issue its stores.
+                let builder = IrBuilder::before(edge.terminator());
+                builder.assembly(load.ty().context().void(), "membar.cta;", "", &[]);
+            }
+            copy_before(&self.stores[..check.stores], edge.terminator());
         }
         let next = load.next_instruction().expect("a load ends no block");
         let moved = copy_before(&self.stores, next);

@@ -145,3 +145,18 @@ loops! {
         out[2] += a[j];
     }
 }
+
+/// Each lane gathers `count` values and adds up its neighbour's. The last lanes read to the end of
+/// `indices`, so they leave the batched loop before the others, and meet them at other shuffles.
+#[kernel(block = 32)]
+pub fn gather_and_trade(indices: &[u32], values: &[u32], count: usize, sums: Output<u32>) {
+    let mut sum = 0;
+    for i in 0..count {
+        let index = indices[warp::lane() as usize + i];
+        sum += warp::shuffle_xor(values[index as usize], 1);
+    }
+    let total = block::sum(sum);
+    for (_, out) in sums {
+        *out = total - sum;
+    }
+}

@@ -1,7 +1,7 @@
 //! Writes the batched loop.
 //!
-//! Past a check that will fail, a value may be poison. So conditions are joined by `select` in the
-//! source's order, which lets the first failure decide, and whatever is branched on is frozen.
+//! Past a check that will fail, a value may be poison. So each condition is frozen: the first that
+//! fails, in the source's order, is a true one, and decides whatever the others hold.
 
 use std::collections::HashMap;
 
@@ -34,6 +34,7 @@ pub(super) fn batched_loop(module: Module, plan: &Plan) {
         fallback,
         all_pass: fixed_checks_pass(&plan.chain, before),
         block: top,
+        strides: stride::find_all(module, &plan.chain),
         copies: HashMap::new(),
         goes_on: HashMap::new(),
     };
@@ -90,6 +91,7 @@ struct Emitter<'a> {
     all_pass: Value,
     /// Every later block of the batch is reached through this one.
     block: Block,
+    strides: HashMap<Value, u64>,
     /// By iteration and original.
     copies: HashMap<(usize, Value), Value>,
     /// Whether the loop gets past an exit, by iteration and the exit's block.
@@ -164,6 +166,7 @@ impl Emitter<'_> {
             let passes = match event {
                 Event::Check(stage, check) if stage == now && chain.computes(check.condition) => {
                     let stays = self.stays(iteration, check);
+                    let stays = self.builder().freeze(stays);
                     self.builder().select(reached, stays, self.truth(true))
                 }
                 Event::Load(stage, original, within) if stage == now => {
@@ -183,7 +186,7 @@ impl Emitter<'_> {
             };
             all_pass = self.and(all_pass, passes);
         }
-        self.all_pass = self.builder().freeze(all_pass);
+        self.all_pass = all_pass;
         // A branch after each stage would let `ptxas` sink the loads that are used only past it.
         if now == self.plan.last_stage {
             self.go_on_if(self.all_pass, self.fallback);
@@ -205,7 +208,7 @@ impl Emitter<'_> {
         let is_usable = |&stride: &u64| {
             stride <= LARGEST_STRIDE && stride.is_multiple_of(load.alignment().into())
         };
-        let stride = stride::of(self.module, &self.plan.chain, load.operand(0));
+        let stride = self.strides.get(&load.operand(0)).copied();
         if let Some(stride) = stride.filter(is_usable) {
             // One test serves the whole batch. At the buffer's end, the original loop finishes.
             let first = self.value(0, load.operand(0));

@@ -1,32 +1,43 @@
 //! How far an address moves from one iteration to the next.
 
+use std::collections::HashMap;
+
 use super::chain::Chain;
 use crate::llvm::{Module, Opcode, Value};
 
-/// What each iteration adds to a pointer or a 64-bit integer, if that is a constant. It may wrap.
-pub(super) fn of(module: Module, chain: &Chain, value: Value) -> Option<u64> {
-    if value.opcode() == Opcode::PHI && value.block() == chain.head {
-        let next = value.incoming_from(chain.latch);
+/// For each pointer or 64-bit integer to which every iteration adds one constant, that constant. It
+/// may wrap.
+pub(super) fn find_all(module: Module, chain: &Chain) -> HashMap<Value, u64> {
+    let counter = |phi: Value| {
+        let next = phi.incoming_from(chain.latch);
         let [first, added] = next.operands()[..] else {
             return None;
         };
-        let is_counter = first == value && is_wide(value);
-        return added
-            .as_u64()?
-            .checked_mul(scale(module, next).filter(|_| is_counter)?);
+        let scale = scale(module, next).filter(|_| first == phi && is_wide(phi))?;
+        Some((phi, added.as_u64()?.wrapping_mul(scale)))
+    };
+    let mut strides = HashMap::from_iter(chain.head.phis().into_iter().filter_map(counter));
+    for work in chain.work() {
+        let of_operand = |operand| match chain.computes(operand) {
+            true => strides.get(&operand).copied(),
+            false => is_wide(operand).then_some(0),
+        };
+        if let Some(stride) = combine(module, work, of_operand) {
+            strides.insert(work, stride);
+        }
     }
-    if !chain.computes(value) {
-        return Some(0);
-    }
-    let [first, second] = value.operands()[..] else {
+    strides
+}
+
+fn combine(module: Module, work: Value, stride: impl Fn(Value) -> Option<u64>) -> Option<u64> {
+    let [first, second] = work.operands()[..] else {
         return None;
     };
-    let stride = |operand| of(module, chain, operand).filter(|_| is_wide(operand));
-    match value.opcode() {
+    match work.opcode() {
         Opcode::MUL => Some(stride(first)?.wrapping_mul(second.as_u64()?)),
         Opcode::SHL => stride(first)?.checked_shl(second.as_u64()?.try_into().ok()?),
         _ => {
-            let scale = scale(module, value)?;
+            let scale = scale(module, work)?;
             Some(stride(first)?.wrapping_add(stride(second)?.wrapping_mul(scale)))
         }
     }
