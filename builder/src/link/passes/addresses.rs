@@ -12,7 +12,8 @@ use crate::{
 /// `slice::sort`. `ptxas` does the same work rightly.
 pub(super) const LLVM_OPTIONS: &[&str] = &["-opt-disable=slsr"];
 
-/// As deep as the indices of real code go, several times over.
+/// As deep as the indices of real code go, several times over. The split is stopped there too, since
+/// it follows every path through a web of sums, and would take for ever.
 const MAX_DEPTH: u32 = 16;
 
 /// The split of constant offsets takes `ext(trunc(x + 3))` for `ext(trunc(x)) + 3`. It does not look
@@ -29,11 +30,15 @@ pub(super) fn run(program: &mut Program) -> Outcome {
                 .map(|index| (index, 0)),
         );
         while let Some((value, depth)) = pending.pop() {
-            if depth > MAX_DEPTH || !value.is_instruction() || !seen.insert(value) {
+            if !value.is_instruction() || !seen.insert(value) {
                 continue;
             }
             if value.opcode() == Opcode::TRUNC && is_traced(value.operand(0)) {
                 value.set_operand(0, IrBuilder::before(value).freeze(value.operand(0)));
+            } else if is_traced(value) && depth == MAX_DEPTH {
+                for (index, operand) in (0..).zip(value.operands()) {
+                    value.set_operand(index, IrBuilder::before(value).freeze(operand));
+                }
             } else if is_traced(value) {
                 pending.extend(
                     value
