@@ -247,13 +247,8 @@ impl Bench {
         }
         let timed = !self.emulated();
         let streams = self.streams(&case.placement, case.lanes.len())?;
-        let scheduled = case.lanes.iter().any(|lane| lane.schedule.is_some());
-        let window = (!scheduled).then_some(self.method.window);
         let conditions = Conditions {
-            pace: timed.then_some(Pace {
-                warm_up: self.method.warm_up,
-                window,
-            }),
+            pace: timed.then(|| Pace::new(&self.method, &case.lanes)),
             flush_l2: case.flush_l2,
             clock: if let Placement::Held(_, kernels) = case.placement {
                 Some(kernels)

@@ -5,16 +5,18 @@ use std::time::{Duration, Instant};
 
 use olivine::{Buffer, Event, Stream};
 
+use super::courtesy::Courtesy;
 use super::crew::Member;
-use crate::{BoxError, Request};
+use super::{Lane, Schedule};
+use crate::{BoxError, Method, Request};
 
 /// Batches last about this long, so that events and the host's turn cost next to nothing.
-const BATCH_SECONDS: f64 = 2e-3;
-/// Beside a schedule they are longer, since each visit to the driver can hold up a timed request.
-const QUIET_BATCH_SECONDS: f64 = 8e-3;
+const BATCH: Duration = Duration::from_millis(2);
+/// Beside a schedule they are longer: a thread that visits the driver every few milliseconds adds
+/// a microsecond to each launch of the others.
+const SHORTEST_QUIET_BATCH: Duration = Duration::from_millis(8);
+const LONGEST_QUIET_BATCH: Duration = Duration::from_millis(64);
 const LARGEST_BATCH: u64 = 128;
-/// A sleep much shorter than this is not to be had.
-const SHORTEST_NAP: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pace {
@@ -22,6 +24,25 @@ pub(crate) struct Pace {
     /// Without one, the lane is the load beside a schedule: it runs for as long as that does, and
     /// keeps out of its way on the host.
     pub window: Option<Duration>,
+    pub batch: Duration,
+}
+
+impl Pace {
+    pub fn new(method: &Method, lanes: &[Lane]) -> Self {
+        // The last batches outlast the schedule, which would be a waste if that may end early.
+        let batch_beside = |schedule: &Schedule| match schedule.give_up[..] {
+            [] => (schedule.arrival(schedule.samples) / 3)
+                .clamp(SHORTEST_QUIET_BATCH, LONGEST_QUIET_BATCH),
+            _ => SHORTEST_QUIET_BATCH,
+        };
+        let schedules = lanes.iter().filter_map(|lane| lane.schedule.as_ref());
+        let quiet_batch = schedules.map(batch_beside).min();
+        Self {
+            warm_up: method.warm_up,
+            window: quiet_batch.is_none().then_some(method.window),
+            batch: quiet_batch.unwrap_or(BATCH),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,12 +84,7 @@ pub(super) fn run(
     let mut window_began: Option<Instant> = None;
     let mut queue = VecDeque::new();
     let mut requests = 1;
-    let mut seconds_each = 0.0;
-    let batch_seconds = if pace.window.is_some() {
-        BATCH_SECONDS
-    } else {
-        QUIET_BATCH_SECONDS
-    };
+    let mut courtesy = Courtesy::default();
     let mut previous = stream.record()?;
     loop {
         while queue.len() < 2 {
@@ -78,8 +94,10 @@ pub(super) fn run(
                 start = Some(stream.record()?);
             }
             for _ in 0..requests {
+                courtesy.await_lull(&member);
                 request.enqueue(stream)?;
             }
+            courtesy.await_lull(&member);
             queue.push_back(Batch {
                 start,
                 end: stream.record()?,
@@ -87,13 +105,7 @@ pub(super) fn run(
             });
         }
         let batch = queue.pop_front().expect("the queue was just filled");
-        // The driver's own wait spins, which slows its calls from other threads by microseconds.
-        let nap = Duration::from_secs_f64(seconds_each * batch.requests as f64 / 4.0)
-            .min(Duration::from_millis(2));
-        while pace.window.is_none() && nap >= SHORTEST_NAP && !batch.end.is_complete()? {
-            std::thread::sleep(nap);
-        }
-        batch.end.synchronize()?;
+        courtesy.wait_for(&batch.end, &member)?;
         if member.all_done() || member.called_off() {
             return Ok(timed);
         }
@@ -102,9 +114,13 @@ pub(super) fn run(
             .elapsed_since(batch.start.as_ref().unwrap_or(&previous))?
             .as_secs_f64();
         previous = batch.end;
-        seconds_each = seconds / batch.requests as f64;
+        let seconds_each = seconds / batch.requests as f64;
+        if pace.window.is_none() {
+            courtesy.note_batch(Duration::from_secs_f64(seconds));
+        }
         if flush.is_none() {
-            requests = ((batch_seconds / seconds_each).round() as u64).clamp(1, LARGEST_BATCH);
+            requests =
+                ((pace.batch.as_secs_f64() / seconds_each).round() as u64).clamp(1, LARGEST_BATCH);
         }
         if let Some(window_began) = window_began {
             timed.requests += batch.requests;

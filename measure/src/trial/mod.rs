@@ -1,6 +1,7 @@
 //! One run of some workloads at the same time, each on its own stream and host thread.
 
 mod back_to_back;
+mod courtesy;
 mod crew;
 mod scheduled;
 mod tally;
@@ -102,8 +103,9 @@ impl Runner {
         let crew = Crew::new(lanes.len(), conditions.stop);
         let timings = std::thread::scope(|scope| {
             let threads: Vec<_> = (lanes.iter().zip(streams).zip(&mut requests))
-                .map(|((lane, stream), request)| {
-                    let member = crew.member();
+                .enumerate()
+                .map(|(index, ((lane, stream), request))| {
+                    let member = crew.member(index);
                     scope.spawn(move || {
                         drive(lane, request.as_mut(), stream, conditions, member)
                             .map_err(|error| lane.workload.blame(error))

@@ -92,6 +92,7 @@ pub(super) fn run(
     let micros = |wait: Duration| wait.as_secs_f64() * 1e6;
     let deadline =
         arrival(schedule.samples) + (schedule.period * 10).max(Duration::from_millis(50));
+    member.set_due(start);
     'run: while waits.micros.len() < schedule.samples && !member.called_off() {
         let (done, now) = (waits.micros.len(), Instant::now());
         if now > deadline && !emulated {
@@ -121,6 +122,7 @@ pub(super) fn run(
             let wait = arrival(waits.micros.len()).elapsed();
             waits.micros.push(micros(wait));
             ends.pop_front();
+            member.set_due(arrival(waits.micros.len()));
             for (allowed, _) in give_up.iter_mut().filter(|limit| wait >= limit.1) {
                 let Some(fewer) = allowed.checked_sub(1) else {
                     break 'run;

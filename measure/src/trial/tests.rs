@@ -8,6 +8,7 @@ use super::*;
 const BRIEF: Pace = Pace {
     warm_up: Duration::ZERO,
     window: Some(Duration::from_millis(5)),
+    batch: Duration::from_millis(2),
 };
 
 fn run(lanes: &[Lane], pace: Option<Pace>, stop: &AtomicBool) -> Result<Vec<Tally>, Error> {
@@ -103,6 +104,20 @@ fn a_run_ends_once_its_bound_is_out_of_reach() {
             .requests,
         3
     );
+}
+
+#[test]
+fn a_hog_beside_a_schedule_is_timed_and_ends_with_it() {
+    let idle = counting(|_| Ok(()));
+    let lanes = [
+        every_millisecond(&idle, Vec::new()),
+        Lane::back_to_back(&idle),
+    ];
+    let pace = Pace::new(&crate::Method::default(), &lanes);
+    assert_eq!((pace.window, pace.batch.as_millis()), (None, 8));
+    let tallies = run(&lanes, Some(pace), &false.into()).unwrap();
+    assert_eq!(tallies[0].measurement.requests, 20);
+    assert!(tallies[1].measurement.requests >= 1);
 }
 
 #[test]
