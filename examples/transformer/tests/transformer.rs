@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use olivine::{Device, ErrorKind, Share};
+use olivine::{Device, EmulatorOptions, ErrorKind, Share};
 use transformer::{Block, Pass, Shape, Traffic, Weights, noise, serve};
 
 const SMALL: Shape = Shape {
@@ -70,6 +70,10 @@ fn reference(weights: &Weights, prompt: &[f32], reply_tokens: usize) -> Vec<Vec<
     outputs
 }
 
+fn checked_emulator() -> Device {
+    Device::emulator_with(EmulatorOptions::checked()).unwrap()
+}
+
 fn check_serving(device: &Device, prompt_tokens: usize) {
     let weights = Weights::seeded(SMALL, 1);
     let block = Block::new(device, &weights).unwrap();
@@ -93,12 +97,12 @@ fn check_serving(device: &Device, prompt_tokens: usize) {
 
 #[test]
 fn a_conversation_on_two_partitions_matches_the_reference() {
-    check_serving(&Device::emulator().unwrap(), 5);
+    check_serving(&checked_emulator(), 5);
 }
 
 #[test]
 fn a_full_cache_is_an_error() {
-    let device = Device::emulator().unwrap();
+    let device = checked_emulator();
     let block = Block::new(&device, &Weights::seeded(SMALL, 1)).unwrap();
     let stream = device.partition(&[8]).unwrap()[0].stream().unwrap();
     let mut cache = block.cache(&stream, 4).unwrap();
