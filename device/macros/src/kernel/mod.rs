@@ -125,20 +125,9 @@ impl Kernel<'_> {
         });
         // Only the device can name a type in a constant, so only there is the handle `const`. A
         // kernel that nothing in Rust uses is still an entry of the PTX. The facts hold the user's
-        // expressions, so they stay outside the `unsafe` blocks.
+        // expressions, so they stay outside the `unsafe` blocks. The host's form comes first, since
+        // rust-analyzer completes code only in the first copy of the body.
         quote! {
-            #[cfg(target_arch = "nvptx64")]
-            #[allow(dead_code)]
-            #(#attrs)*
-            #vis const #handle {
-                #body
-                #entry_point
-                #items
-                let __olivine_address = __olivine_entry #arguments as *const ();
-                let __olivine_meta = #meta;
-                unsafe { ::olivine_device::Entry::new(#name, __olivine_meta, __olivine_address) }
-            }
-
             #[cfg(not(target_arch = "nvptx64"))]
             #[allow(dead_code)]
             #(#attrs)*
@@ -149,6 +138,18 @@ impl Kernel<'_> {
                 let _ = __olivine_entry #arguments;
                 let __olivine_meta = #meta;
                 unsafe { ::olivine_device::Entry::new(#name, __olivine_meta) }
+            }
+
+            #[cfg(target_arch = "nvptx64")]
+            #[allow(dead_code)]
+            #(#attrs)*
+            #vis const #handle {
+                #body
+                #entry_point
+                #items
+                let __olivine_address = __olivine_entry #arguments as *const ();
+                let __olivine_meta = #meta;
+                unsafe { ::olivine_device::Entry::new(#name, __olivine_meta, __olivine_address) }
             }
         }
     }
@@ -305,4 +306,16 @@ fn is_for_body(attribute: &Attribute) -> bool {
     ];
     matches!(attribute.style, syn::AttrStyle::Inner(_))
         || !on_handle.iter().any(|name| attribute.path().is_ident(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use quote::quote;
+
+    #[test]
+    fn the_body_that_editors_see_comes_first() {
+        let expansion = super::expand(quote!(), quote! { fn empty() {} }).unwrap();
+        let host_only = quote!(#[cfg(not(target_arch = "nvptx64"))]).to_string();
+        assert!(expansion.to_string().starts_with(&host_only));
+    }
 }
