@@ -37,6 +37,9 @@ pub(super) fn explain(output: &Output) -> Error {
         text +=
             "\n   = help: the target may be too old for this intrinsic; try a later architecture";
     }
+    if step.is_some_and(|step| step.ends_with("libNVVM")) {
+        text += "\n   = help: try another release of libNVVM, or the `llvm` back end";
+    }
     text += "\n   = help: set OLIVINE_DUMP to a folder to keep the IR after each pass, and report this with its last file";
     Error::Crash(text)
 }

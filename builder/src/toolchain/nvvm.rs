@@ -12,7 +12,8 @@ const LIBRARY: &str = if cfg!(windows) {
 } else {
     "libnvvm.so.4"
 };
-const LIBRARY_FOLDERS: &[&str] = &["lib64", "bin", "bin/x64"];
+/// Under `nvvm/`. The last is that of NVIDIA's Python wheel.
+const LIBRARY_FOLDERS: &[&str] = &["lib64", "bin", "bin/x64", "../lib"];
 /// Each may name the folder that holds `nvvm/`.
 pub(crate) const HOME_VARIABLES: [&str; 3] = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"];
 

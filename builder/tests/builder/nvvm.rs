@@ -20,11 +20,11 @@ mod toolkit {
             }",
         );
         let for_blackwell = ptx(nvvm(&fixture, Arch::SM_100));
-        assert_has(&for_blackwell, &["fence.acquire", "atom.sys"]);
+        assert_has(&for_blackwell, &["fence.acquire", ".sys.global.add"]);
         for (arch, version) in [(Arch::SM_75, "7.8"), (Arch::SM_90A, "8.3")] {
             let artifact = nvvm(&fixture, arch).build().unwrap();
             let head = format!(".version {version}\n.target {arch}\n");
-            assert_has(artifact.ptx(), &[&head, "fence.acq_rel", "atom.sys"]);
+            assert_has(artifact.ptx(), &[&head, "fence.acq_rel", ".sys.global.add"]);
             assert!(artifact.resources().unwrap()[0].registers.is_some());
         }
     }

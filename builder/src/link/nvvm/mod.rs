@@ -1,8 +1,8 @@
 //! The second back end: the same IR, through NVIDIA's libNVVM and libdevice.
 //!
 //! libNVVM holds two compilers, and `-arch` chooses between them. Only the one for `compute_100` and
-//! later reads today's IR, but its code generator still knows the older GPUs. So that one is always
-//! asked for, and its code generator is given the real target.
+//! later reads today's IR, but it still knows the older GPUs. So that one is always asked for, and
+//! its optimiser and code generator are given the real target.
 
 mod dialect;
 mod library;
@@ -10,8 +10,11 @@ mod opaque;
 
 use std::fs;
 
-use super::{diagnostic::Outcome, program::Program};
-use crate::toolchain::{nvvm::NvvmFiles, ptxas};
+use super::{crash::STEP_MARK, diagnostic::Outcome, program::Program};
+use crate::{
+    llvm::{Module, Place},
+    toolchain::{nvvm::NvvmFiles, ptxas},
+};
 
 const OLDEST_TARGET: u32 = 100;
 
@@ -21,8 +24,15 @@ pub(super) const LIBDEVICE_PREFIX: &str = "__nv_";
 pub(super) fn emit(program: &Program, files: &NvvmFiles) -> Outcome<String> {
     let libdevice = fs::read(&files.libdevice)
         .map_err(|error| format!("cannot read `{}`: {error}", files.libdevice.display()))?;
+    keep_calls(program.module);
     opaque::hide(program.module)?;
     let ir = dialect::translate(program);
+    if let Some(dir) = &program.options.dump_dir {
+        let file = dir.join(format!("{}-for-libnvvm.ll", program.arch));
+        fs::write(&file, &ir)
+            .map_err(|error| format!("cannot write `{}`: {error}", file.display()))?;
+    }
+    println!("{STEP_MARK}{} libNVVM", program.arch);
     let ptx = library::compile(&files.library, &ir, &libdevice, &options(program))?;
     refuse_unknown_functions(&ptx)?;
     if program.arch.number() < OLDEST_TARGET {
@@ -31,19 +41,30 @@ pub(super) fn emit(program: &Program, files: &NvvmFiles) -> Outcome<String> {
     Ok(ptx)
 }
 
+/// Inlining is done, and the calling conventions and stack sizes are worked out from the calls left.
+fn keep_calls(module: Module) {
+    for function in module.functions() {
+        if !function.is_declaration() && !function.is_kernel() {
+            function.remove_attribute(Place::FUNCTION, "alwaysinline");
+            function.add_attribute(Place::FUNCTION, "noinline");
+        }
+    }
+}
+
 fn options(program: &Program) -> Vec<String> {
     let arch = program.arch;
     // The IR says which operations may fuse. `-fma=1` would fuse the others too.
     let mut options = vec!["-fma=0".into()];
     if arch.number() < OLDEST_TARGET {
-        options.extend([
-            format!("-arch=compute_{OLDEST_TARGET}"),
-            "-Xllc".into(),
-            format!("-mcpu={arch}"),
+        options.push(format!("-arch=compute_{OLDEST_TARGET}"));
+        for (stage, option) in [
+            ("-Xopt", format!("-opt-arch={arch}")),
+            ("-Xllc", format!("-mcpu={arch}")),
             // Its own, later PTX version would need a later driver.
-            "-Xllc".into(),
-            format!("-mattr=+ptx{}", program.ptx_version),
-        ]);
+            ("-Xllc", format!("-mattr=+ptx{}", program.ptx_version)),
+        ] {
+            options.extend([stage.into(), option]);
+        }
     } else {
         options.push(format!("-arch={}", arch.virtual_name()));
     }
@@ -71,7 +92,7 @@ fn refuse_unknown_functions(ptx: &str) -> Outcome {
     }
 }
 
-/// NVIDIA does not document `-Xllc`, so nothing is taken on trust.
+/// NVIDIA does not document `-Xopt` and `-Xllc`, so nothing is taken on trust.
 fn check_older_target(ptx: &str, program: &Program, files: &NvvmFiles) -> Outcome {
     let arch = program.arch;
     let refusal = |why: &str| {
