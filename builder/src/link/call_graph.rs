@@ -53,6 +53,12 @@ impl CallGraph {
         &self.0[&function].calls
     }
 
+    /// What those calls call.
+    pub fn callees(&self, function: Value) -> Vec<Value> {
+        let calls = self.calls(function).iter();
+        calls.filter_map(|call| call.callee()).collect()
+    }
+
     pub fn indirect_calls(&self, function: Value) -> &[Type] {
         &self.0[&function].indirect_calls
     }
@@ -67,7 +73,7 @@ impl CallGraph {
         let mut seen = HashSet::from([root]);
         let mut next = 0;
         while let Some(&global) = found.get(next) {
-            let callees = self.calls(global).iter().filter_map(|call| call.callee());
+            let callees = self.callees(global).into_iter();
             found.extend(
                 callees
                     .chain(self.mentions(global).iter().copied())

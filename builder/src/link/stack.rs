@@ -11,8 +11,10 @@ use crate::llvm::Value;
 
 /// A guess at the registers that `ptxas` saves on the stack at each call.
 const CALL_BYTES: u64 = 128;
-/// Room for going round a cycle a few times. It is all that CUDA gives by default.
-const RECURSION_BYTES: u64 = 1024;
+/// What CUDA gives unless it is asked for more.
+const DEFAULT_BYTES: u64 = 1024;
+/// Room for going round a cycle a few times.
+const RECURSION_BYTES: u64 = DEFAULT_BYTES;
 
 /// The size of each function's own variables.
 type Frames<'a> = HashMap<&'a str, u64>;
@@ -21,6 +23,7 @@ type Frames<'a> = HashMap<&'a str, u64>;
 pub(super) struct Calls {
     callees: HashMap<String, Vec<String>>,
     pub is_bounded: bool,
+    has_indirect_calls: bool,
 }
 
 impl Calls {
@@ -47,7 +50,7 @@ impl Calls {
                     .contains(&target.value_type())
             };
             [
-                direct_callees(graph, function),
+                graph.callees(function),
                 pointed_to.iter().filter(fits).copied().collect(),
             ]
             .concat()
@@ -59,6 +62,8 @@ impl Calls {
             )
         };
         Self {
+            has_indirect_calls: (functions.clone())
+                .any(|function| !graph.indirect_calls(function).is_empty()),
             callees: functions.map(names).collect(),
             is_bounded: find_cycle(kernel, &edges, &mut HashSet::new()).is_none(),
         }
@@ -72,9 +77,12 @@ impl Calls {
     /// With a cycle, `ptxas` cannot size the stack, and leaves it to the context's limit. All of
     /// `core::fmt` is such a cycle, and printing a float alone needs more than the default.
     pub fn to_reserve(&self, kernel: &str, frames: &Frames) -> Option<u64> {
-        let estimate =
-            || self.depth(kernel, frames, CALL_BYTES, &mut HashMap::new()) + RECURSION_BYTES;
-        (!self.is_bounded).then(|| estimate().next_multiple_of(1024))
+        let bytes = self.depth(kernel, frames, CALL_BYTES, &mut HashMap::new());
+        if !self.is_bounded {
+            return Some((bytes + RECURSION_BYTES).next_multiple_of(1024));
+        }
+        // PTX has fewer types to tell the targets of a pointer apart, so `ptxas` may see a cycle.
+        (self.has_indirect_calls && bytes > DEFAULT_BYTES).then(|| bytes.next_multiple_of(1024))
     }
 
     fn depth<'a>(
@@ -97,14 +105,6 @@ impl Calls {
     }
 }
 
-fn direct_callees(graph: &CallGraph, function: Value) -> Vec<Value> {
-    graph
-        .calls(function)
-        .iter()
-        .filter_map(|call| call.callee())
-        .collect()
-}
-
 /// Cycles through pointers are left out: nearly all of them only seem possible.
 pub(super) fn recursion_warning(
     program: &Program,
@@ -113,7 +113,7 @@ pub(super) fn recursion_warning(
     reachable: &[Value],
 ) -> Option<String> {
     let mut done = HashSet::new();
-    let edges = |function| direct_callees(graph, function);
+    let edges = |function| graph.callees(function);
     let cycle = reachable
         .iter()
         .find_map(|&start| find_cycle(start, &edges, &mut done))?;

@@ -154,3 +154,24 @@ fn an_index_with_a_long_history_does_not_hang_the_build() {
     .ptx();
     assert_eq!(ptx.matches("ld.global.nc").count(), 5 * 3, "{ptx}");
 }
+
+#[test]
+fn a_kernel_with_recursion_takes_the_address_of_all_that_it_calls() {
+    let fixture = Fixture::new(
+        "#[inline(never)] fn recursive(n: u32) -> u32 { if n < 2 { n } else { recursive(n - 1) * 3 + recursive(n - 2) } }
+        #[inline(never)] fn shared(n: u32) -> u32 { n / (n >> 7 | 1) }
+        #[inline(never)] fn apart(n: u32) -> u32 { n % (n >> 9 | 1) }
+        #[kernel] pub unsafe fn a_neighbour(x: *mut u32) { unsafe { *x = shared(*x) } }
+        #[kernel] pub unsafe fn mixed(x: *mut u32) { unsafe { *x = recursive(shared(*x)) } }
+        #[kernel] pub unsafe fn plain(x: *mut u32) { unsafe { *x = apart(*x) } }",
+    );
+    let ptx = fixture.ptx();
+    assert_has(
+        &ptx,
+        &[
+            "mixed$callee0 = sample_shared$0;",
+            "a_neighbour$callee0 = sample_shared$0;",
+        ],
+    );
+    assert_lacks(&ptx, &["plain$callee"]);
+}

@@ -35,7 +35,18 @@ pub fn load(device: &Device, kernels: &[&str]) -> olivine::Result<Module> {
             ]);
         }
     }
-    device.load_ptx_text(&ptx)
+    // The builder's `KERNEL$calleeN` variables would keep the other kernels' functions.
+    let is_needed = |line: &&str| {
+        let owner = line.split_once("$callee").map(|(start, _)| start);
+        owner.is_none_or(|start| {
+            kernels
+                .iter()
+                .any(|kernel| start.ends_with(&format!(" {kernel}")))
+        })
+    };
+    device.load_ptx_text(&String::from_iter(
+        ptx.split_inclusive('\n').filter(is_needed),
+    ))
 }
 
 /// What a device gave for one group.

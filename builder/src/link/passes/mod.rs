@@ -23,6 +23,7 @@ mod read_only;
 mod registers;
 pub(super) mod runtime;
 mod scoped_atomics;
+mod standard_calls;
 mod strided_loops;
 mod symbols;
 mod target_queries;
@@ -72,6 +73,7 @@ pub(super) const PASSES: &[(&str, Pass)] = &[
     ("read-only", read_only::run),
     ("float-signs", float_signs::run),
     ("addresses", addresses::run),
+    ("standard-calls", standard_calls::run),
     ("line-info", line_info::run),
     ("symbols", symbols::run),
 ];
