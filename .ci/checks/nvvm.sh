@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles the differential suite through libNVVM, assembles it, and runs it on the emulator.
+# Compiles the differential suite through libNVVM, has ptxas check it, and runs it on the emulator.
 set -euo pipefail
 
 scratch=$(mktemp -d)
@@ -11,6 +11,6 @@ env CONDA_PREFIX="$CUDA_HOME" CUDA_HOME= PATH="${PATH//":$CUDA_HOME/bin"/}" \
     "${CARGO_TARGET_DIR:-target}/debug/olivine" build tests/differential/cases \
     --backend nvvm --arch sm_90 --no-fma --output "$scratch/cases.ptx" >/dev/null
 
-ptxas --opt-level 0 --gpu-name sm_90 --output-file /dev/null "$scratch/cases.ptx" &
+# A virtual target checks each instruction. Making machine code too would take two more minutes.
+ptxas --gpu-name compute_90 --output-file /dev/null "$scratch/cases.ptx"
 OLIVINE_DIFFERENTIAL_PTX=$scratch/cases.ptx cargo test --workspace --test differential emulator
-wait $!

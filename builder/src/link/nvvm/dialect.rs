@@ -55,6 +55,10 @@ pub(super) fn translate(program: &Program) -> String {
             function.set_name(older);
         }
     }
+    // libNVVM 13.5 crashes on some branch weights, such as those in slicing a `str`.
+    for instruction in module.instructions() {
+        instruction.remove_metadata("prof");
+    }
     let is_unused = |function: &Value| function.is_intrinsic() && !function.is_used();
     let functions = module.functions().into_iter();
     functions.filter(is_unused).for_each(Value::delete);
