@@ -121,10 +121,39 @@ impl<'a, T> Matrix<'a, T> {
         top: usize,
         left: usize,
     ) -> Option<[&'a [T; C]; R]> {
-        let fits = |start: usize, len, all| start.checked_add(len).is_some_and(|end| end <= all);
-        (fits(top, R, self.rows) && fits(left, C, self.columns)).then(|| {
-            let first = top.wrapping_mul(self.columns).wrapping_add(left);
-            let mut next = self.start.wrapping_add(first);
+        self.tile_at(top, left, [0, 0])
+    }
+
+    /// The [`tile`](Self::tile) whose element `[R / 2][C / 2]` is at `(row, column)`: the
+    /// neighbourhood of a stencil.
+    #[inline(always)]
+    pub fn tile_around<const R: usize, const C: usize>(
+        self,
+        row: usize,
+        column: usize,
+    ) -> Option<[&'a [T; C]; R]> {
+        self.tile_at(row, column, [R / 2, C / 2])
+    }
+
+    /// The tile whose element `[above][before]` is at `(row, column)`.
+    #[inline(always)]
+    fn tile_at<const R: usize, const C: usize>(
+        self,
+        row: usize,
+        column: usize,
+        [above, before]: [usize; 2],
+    ) -> Option<[&'a [T; C]; R]> {
+        let fits = |at: usize, back: usize, len: usize, all: usize| {
+            (at >= back) & at.checked_add(len - back).is_some_and(|end| end <= all)
+        };
+        (fits(row, above, R, self.rows) & fits(column, before, C, self.columns)).then(|| {
+            // Counting from that element shares its address with the code around the call.
+            let at = self
+                .start
+                .wrapping_add(row.wrapping_mul(self.columns).wrapping_add(column));
+            let mut next = at
+                .wrapping_sub(above.wrapping_mul(self.columns))
+                .wrapping_sub(before);
             core::array::from_fn(|_| {
                 let row = next;
                 next = next.wrapping_add(self.columns);
@@ -136,17 +165,6 @@ impl<'a, T> Matrix<'a, T> {
                 }
             })
         })
-    }
-
-    /// The [`tile`](Self::tile) whose element `[R / 2][C / 2]` is at `(row, column)`: the
-    /// neighbourhood of a stencil.
-    #[inline(always)]
-    pub fn tile_around<const R: usize, const C: usize>(
-        self,
-        row: usize,
-        column: usize,
-    ) -> Option<[&'a [T; C]; R]> {
-        self.tile(row.checked_sub(R / 2)?, column.checked_sub(C / 2)?)
     }
 
     /// # Safety

@@ -70,7 +70,11 @@ impl<T, const R: usize, const C: usize> OutputTiles<'_, T, R, C> {
         let (top, left) = self.origin();
         (top + R <= self.rows && left + C <= self.columns).then(|| {
             // SAFETY: the tile is in range and this thread's alone, and its rows are disjoint.
-            core::array::from_fn(|row| unsafe { &mut *self.address(top + row, left).cast() })
+            unsafe {
+                // Stepping from row to row saves a 64-bit multiplication for each.
+                let first = self.address(top, left);
+                core::array::from_fn(|row| &mut *first.add(row * self.columns).cast())
+            }
         })
     }
 

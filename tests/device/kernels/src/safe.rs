@@ -90,9 +90,10 @@ pub fn gemm(
         thread::thread_idx_y() as usize,
         thread::thread_idx_x() as usize,
     );
-    let mut sum = 0.0;
-    for k in (0..a.columns()).step_by(32) {
-        let from_a = a.get(row, k + x).map_or(0.0, |a| *a);
+    let a_row = if row < a.rows() { a.row(row) } else { &[] };
+    let (mut k, mut sum) = (0, 0.0);
+    while k < a.columns() {
+        let from_a = a_row.get(k + x).map_or(0.0, |a| *a);
         let from_b = b.get(k + y, column).map_or(0.0, |b| *b);
         let (of_a, of_b) = tiles.write(|(of_a, of_b)| {
             of_a.for_each(|(_, slot)| *slot = from_a);
@@ -101,6 +102,7 @@ pub fn gemm(
         for i in 0..32 {
             sum += of_a[y * 32 + i] * of_b[i * 32 + x];
         }
+        k += 32;
     }
     for (_, out) in c {
         *out = sum;
