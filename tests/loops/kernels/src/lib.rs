@@ -46,7 +46,7 @@ loops! {
 
     fn gather_and_store([a, b, c], [first, end], out) {
         for i in first..end {
-            out[i] = b[i];
+            out[i] = !b[i] >> 24;
             out[i] += c[a[i] as usize] << 8;
         }
     }
