@@ -99,21 +99,16 @@ impl Job {
 
     /// Also says whether the last result in `dir` could be kept.
     pub fn run_unless_fresh(&self, dir: &Path) -> Result<(Linked, bool)> {
-        // The passes are part of the current program, so a new program may give new PTX.
         let rlibs = self
             .crates
             .iter()
             .map(|compiled| &compiled.rlib)
             .chain(&self.sysroot);
-        let program = [child::program()?];
         let nvvm = self.nvvm.iter().map(|files| &files.library);
-        let inputs = rlibs
-            .chain(&self.llvm.libraries)
-            .chain(nvvm)
-            .chain(&program);
-        let stamp = files::digest(Vec::from_iter(
-            inputs.map(|file| (file, files::stamp(file))),
-        ));
+        let inputs = rlibs.chain(&self.llvm.libraries).chain(nvvm);
+        let stamps = Vec::from_iter(inputs.map(|file| (file, files::stamp(file))));
+        // The passes count, but not which program holds them: check, clippy and build share a result.
+        let stamp = files::digest((stamps, env!("SOURCE_DIGEST")));
 
         let saved = dir.join(self.key()).join("linked.json");
         let last = fs::read(&saved)

@@ -159,3 +159,27 @@ fn patches_and_vendored_sources_of_the_workspace_apply() {
     assert_has(&text, &[".entry k("]);
     assert_eq!(stored_value(&text), 37);
 }
+
+/// `cargo check`, clippy and `cargo build` each have a build script of their own.
+#[test]
+fn another_program_keeps_the_result() {
+    const FOLDER: &str = "OLIVINE_TEST_BUILT_FOLDER";
+    if let Some(dir) = std::env::var_os(FOLDER) {
+        let built = Fixture { dir: dir.into() }.builder().build().unwrap();
+        return assert!(built.is_fresh());
+    }
+    let fixture = Fixture::new("#[kernel] pub unsafe fn k(x: *mut u32) { unsafe { *x = 5 } }");
+    fixture.ptx();
+    let this = std::env::current_exe().unwrap();
+    let other = fixture.dir.with_extension("exe");
+    let _ = std::fs::remove_file(&other);
+    // A copy could still be open for writing in a child that another test is starting.
+    std::fs::hard_link(this, &other).unwrap();
+    let output = std::process::Command::new(other)
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .env(FOLDER, &fixture.dir)
+        .output()
+        .unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(printed.contains("1 passed"), "{printed}");
+}
