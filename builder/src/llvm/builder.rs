@@ -38,12 +38,13 @@ llvm_functions! {
 const UNNAMED: *const c_char = c"".as_ptr();
 
 /// `LLVMIntPredicate`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub(crate) struct Comparison(u32);
 
 impl Comparison {
     pub const EQUAL: Self = Self(32);
+    pub const NOT_EQUAL: Self = Self(33);
     pub const UNSIGNED_LESS: Self = Self(36);
 }
 

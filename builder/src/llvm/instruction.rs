@@ -254,7 +254,7 @@ impl Value {
         LLVMSetMetadata(self, self.metadata_kind(kind), None);
     }
 
-    fn metadata_kind(self, name: &str) -> u32 {
+    pub(super) fn metadata_kind(self, name: &str) -> u32 {
         LLVMGetMDKindIDInContext(self.ty().context(), name.as_ptr(), name.len() as u32)
     }
 }

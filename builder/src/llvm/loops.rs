@@ -7,7 +7,6 @@ use super::{Block, Context, Value, api::handle, llvm_functions};
 handle!(Metadata);
 
 llvm_functions! {
-    fn LLVMGetMDKindIDInContext(context: Context, name: *const u8, len: u32) -> u32;
     fn LLVMMDStringInContext2(context: Context, text: *const u8, len: usize) -> Metadata;
     fn LLVMMDNodeInContext2(context: Context, operands: *const Metadata, count: usize) -> Metadata;
     fn LLVMTemporaryMDNode(context: Context, operands: *const Metadata, count: usize) -> Metadata;
@@ -73,15 +72,10 @@ impl Context {
 impl Value {
     /// The metadata of the loop whose back edge this is.
     pub fn loop_mark(self) -> Option<Value> {
-        LLVMGetMetadata(self, self.loop_kind())
+        LLVMGetMetadata(self, self.metadata_kind("llvm.loop"))
     }
 
     pub fn set_loop_mark(self, mark: Option<Value>) {
-        LLVMSetMetadata(self, self.loop_kind(), mark);
-    }
-
-    fn loop_kind(self) -> u32 {
-        let name = "llvm.loop";
-        LLVMGetMDKindIDInContext(self.ty().context(), name.as_ptr(), name.len() as u32)
+        LLVMSetMetadata(self, self.metadata_kind("llvm.loop"), mark);
     }
 }

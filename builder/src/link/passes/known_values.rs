@@ -2,15 +2,11 @@
 
 use crate::{
     link::{diagnostic::Outcome, program::Program},
-    llvm::{Opcode, Value, llvm_functions, space},
+    llvm::{Comparison, Opcode, Value, llvm_functions, space},
 };
 
-/// `LLVMIntPredicate`.
-const EQUAL: u32 = 32;
-const NOT_EQUAL: u32 = 33;
-
 llvm_functions! {
-    fn LLVMGetICmpPredicate(comparison: Value) -> u32;
+    fn LLVMGetICmpPredicate(comparison: Value) -> Comparison;
 }
 
 pub(super) fn run(program: &mut Program) -> Outcome {
@@ -60,8 +56,8 @@ fn fold_null_checks(program: &Program) {
             && is_generic_address_of_variable(test.operand(0))
         {
             match LLVMGetICmpPredicate(test) {
-                EQUAL => test.replace_with(test.ty().constant(0)),
-                NOT_EQUAL => test.replace_with(test.ty().constant(1)),
+                Comparison::EQUAL => test.replace_with(test.ty().constant(0)),
+                Comparison::NOT_EQUAL => test.replace_with(test.ty().constant(1)),
                 _ => {}
             }
         }
